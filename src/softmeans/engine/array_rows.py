@@ -175,29 +175,32 @@ class ArrayRows(Rows):
         return ByRow if (self.n_features >= WIDE_FROM or self.units.cosine) and not self.units.has_gaps else ByFeature
 
     def _metric(self, centers: np.ndarray) -> Any:
-        return DotProduct.of(centers, self.units) if self._layout is ByRow else Euclidean(centers).in_units(self.units)
+        return DotProduct.of(centers, self.units) if self._layout is ByRow else Euclidean(self.units.scaled(centers))
 
     def _new_source(self, layout: Any) -> Any:
-        origin = np.array(self.units.origin, self.units.dtype)
+        origin = np.require(self.units.origin, self.units.dtype, ["C", "W"])
         return layout(self.X.view(Strided), self.picks, self._weights, origin, *self.units.for_loading())
 
     def _work_per_row(self, shape: TileShape) -> float:
         return (shape.n_clusters + 4) * (self.n_features + 6 + shape.spare_lines**2 / 8)
 
-    def tile_shape(self, centers: Prototypes) -> TileShape:
-        units, layout = self.units, self._layout if isinstance(centers, np.ndarray) else ByFeature
-        sizes = self.n_features, len(centers_of(centers))
-        return TileShape(layout, *sizes, units.dtype, units.has_gaps, units.cosine, getattr(centers, "spare_lines", 0))
+    def reader(self, centers: Prototypes) -> Reader:
+        """What runs the passes against centres of this kind and count."""
+        kind, count = type(centers), len(centers_of(centers))
+        if (reader := self._readers.get((kind, count))) is None:
+            units, bare = self.units, isinstance(centers, np.ndarray)
+            if not bare and (units.cosine or not isinstance(self.X, np.ndarray)):
+                raise ValueError(f"The {kind.__name__} metric needs dense rows, and not metric='cosine'.")
+            layout, spare_lines = self._layout if bare else ByFeature, getattr(centers, "spare_lines", 0)
+            shape = TileShape(layout, self.n_features, count, units.dtype, units.has_gaps, spare_lines)
+            reader = Reader(self._new_source(layout), shape, self.n_rows, self._work_per_row(shape), self.n_threads)
+            self._readers[kind, count] = reader
+        return reader
 
     def run(self, centers: Prototypes, job_for: Callable[[], Any]) -> Any:
         """Do a job from `job_for` on each stretch of rows. The first is returned, holding the sums of all."""
-        shape = self.tile_shape(centers)
-        if not isinstance(centers, np.ndarray) and (self.units.cosine or not isinstance(self.X, np.ndarray)):
-            raise ValueError(f"The {type(centers).__name__} metric needs dense rows, and not metric='cosine'.")
         metric = self._metric(centers) if isinstance(centers, np.ndarray) else centers.in_units(self.units)
-        if shape.layout not in self._readers:
-            self._readers[shape.layout] = Reader(self._new_source(shape.layout), self.n_rows, self.n_threads)
-        return self._readers[shape.layout].run(job_for, metric, shape, self._work_per_row(shape))
+        return self.reader(centers).run(job_for, metric)
 
     def new_sums(self, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
         """Zeros for a job's `moment` and `mass`."""
@@ -213,8 +216,8 @@ class ArrayRows(Rows):
         return Sums(*self.run(centers, lambda: jobs.PartitionSums(*self.new_sums(count), np.zeros((count, 4)))))
 
     def scatter_sums(self, metric: Mahalanobis, law: Law, m: float) -> Scatter:
-        settings = law.in_units(self.units), m, metric.in_units(self.units)
-        return self.run(metric, lambda: ScatterSums(*settings, Scatter.zeros(metric))).out
+        law, scaled = law.in_units(self.units), metric.in_units(self.units)
+        return self.reader(metric).run(lambda: ScatterSums(law, m, scaled, Scatter.zeros(metric)), scaled).out
 
     def beyond(self, fence: Fence) -> np.ndarray:
         squares = self.least_squares(fence.anchors)

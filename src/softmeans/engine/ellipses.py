@@ -9,15 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softmeans.engine.compiling import dispatch, helper
-from softmeans.engine.lanes import filled, load, maximum, minimum, square, store, total, width
+from softmeans.engine.compiling import Strided, dispatch, helper, lean_kernel
+from softmeans.engine.lanes import filled, load, maximum, minimum, square, store, total, where, width
 from softmeans.engine.laws import raised
-from softmeans.engine.products import add_weighted_sums
+from softmeans.engine.loader import gather
+from softmeans.engine.products import DOT_ROWS, dot_block
 from softmeans.engine.threads import serial_blas
 from softmeans.engine.tile import Tile, rounded_up
 from softmeans.engine.units import Units
 
 _FARTHEST = 1e290  # keeps the distances of an absurd row finite
+_NEGLIGIBLE = 2.0**-53  # a row with a smaller share of a cluster's size so far is lost in rounding, and is skipped
+_PACKED_FROM = 8  # features; with fewer, a row is summed as quickly as it is skipped
+_add_three_dots, _add_one_dot = dot_block(3, adds=True), dot_block(1, adds=True)
 # Lines of `tile.spare`. Deviations start at `_DEVIATIONS`, and as many lines of workspace follow them.
 _LOG_DETS, _GAPS, _PULLS, _FACTORS, _DEVIATIONS = range(5)
 
@@ -27,8 +31,8 @@ class Mahalanobis(NamedTuple):
 
     centers: np.ndarray
     scales: np.ndarray  # clusters × features: one over the standard deviations
-    whitening: np.ndarray  # clusters × padded features × features: inverse Cholesky factors of the correlations
-    precisions: np.ndarray  # the inverse correlations. This and `whitening` are empty for diagonal covariances.
+    whitening: np.ndarray  # the correlations' inverse Cholesky factors, below enough zeros to make fours of rows
+    precisions: np.ndarray  # the inverse correlations, if rows have gaps. Diagonal covariances leave both empty.
     log_variances: np.ndarray  # clusters × features
     factors: np.ndarray
     offsets: np.ndarray
@@ -40,15 +44,10 @@ class Mahalanobis(NamedTuple):
         (n_clusters, n_features), full = centers.shape, covariances.ndim == 3
         variances = np.diagonal(covariances, axis1=1, axis2=2).copy() if full else covariances
         scales, log_variances = variances**-0.5, np.log(variances)
-        whitening, precisions = np.zeros((2, n_clusters, 0, 0))
-        log_dets = log_variances.sum(axis=1)
-        if full:
-            whitening = np.zeros((n_clusters, rounded_up(n_features, 4), n_features))
-            with serial_blas(n_features):
-                roots = np.linalg.cholesky(covariances * scales[:, :, None] * scales[:, None])
-                whitening[:, :n_features] = np.tril(np.linalg.inv(roots))
-                precisions = whitening.transpose(0, 2, 1) @ whitening
-            log_dets += 2 * np.log(np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
+        log_dets, side = log_variances.sum(axis=1), n_features if full else 0
+        whitening, precisions = np.zeros((n_clusters, rounded_up(side, 4), side)), np.zeros((n_clusters, 0, 0))
+        if full and not _whiten(covariances.view(Strided), scales.view(Strided), whitening, log_dets, np.empty(side)):
+            raise np.linalg.LinAlgError("A covariance is not positive definite.")
         return cls(centers, scales, whitening, precisions, log_variances, np.ones(n_clusters), log_dets, 1.0)
 
     def plain(self) -> "Mahalanobis":
@@ -61,22 +60,26 @@ class Mahalanobis(NamedTuple):
 
     def in_units(self, units: Units) -> "Mahalanobis":
         scales, logarithms = np.ascontiguousarray(self.scales / units.scale), np.ascontiguousarray(self.log_variances)
-        return self._replace(centers=units.scaled(self.centers), scales=scales, log_variances=logarithms)
+        precisions = self.precisions
+        if units.has_gaps:
+            with serial_blas(self.whitening.shape[2]):
+                precisions = self.whitening.transpose(0, 2, 1) @ self.whitening
+        return Mahalanobis(units.scaled(self.centers), scales, self.whitening, precisions, logarithms, *self[5:])
 
     def kernel(self, tile: Tile, present: Any, count: int) -> None:
         D, spare, whitening = tile.D, tile.spare, self.whitening
-        n_features = self.centers.shape[1]
+        n_features, n_rows = self.centers.shape[1], whitening.shape[1]
         for i in range(len(D)):
             _deviations(self.centers[i], self.scales[i], tile.values, present, count, spare)
             if present is not None:
                 _fill_gaps(self, i, tile, present, count, self.precisions[i, :0])
             for k in range(0, count, width(D)):
                 q, offset = filled(D, 0), filled(D, self.offsets[i])
-                for j in range(0 if whitening.shape[1] else n_features):
+                for j in range(0 if n_rows else n_features):
                     q += square(load(spare, (_DEVIATIONS + j, k)))
-                for row in range(0, whitening.shape[1], 4):
+                for row in range(0, n_rows, 4):
                     y0 = y1 = y2 = y3 = filled(D, 0)
-                    for j in range(row + 4 if row + 4 < n_features else n_features):
+                    for j in range(row + 4 + n_features - n_rows):
                         z = load(spare, (_DEVIATIONS + j, k))
                         y0 += z * whitening[i, row, j]
                         y1 += z * whitening[i, row + 1, j]
@@ -86,6 +89,33 @@ class Mahalanobis(NamedTuple):
                 if present is not None:
                     offset += load(spare, (_LOG_DETS, k)) * self.log_det_share
                 store(D, (i, k), minimum(q * self.factors[i] + offset, _FARTHEST))
+
+
+@lean_kernel
+def _whiten(covariances: Any, scales: Any, whitening: Any, log_dets: Any, line: Any) -> bool:
+    """Write the correlations' inverse Cholesky factors, and add their ln det. False if one is not positive definite.
+
+    One elimination does both: in a row of W, the inverse so far is left of column p, and the rest is yet to be reduced.
+    """
+    size = len(line)
+    for i in range(len(whitening)):
+        W = whitening[i, -size:]
+        for a in range(size):
+            for b in range(a + 1):
+                W[a, b] = covariances[i, a, b] * scales[i, a] * scales[i, b]
+        for p in range(size):
+            if not W[p, p] > 0:
+                return False
+            log_dets[i] += math.log(W[p, p])
+            inverse_root, W[p, p] = 1 / math.sqrt(W[p, p]), 1
+            for b in range(p + 1):
+                line[b] = W[p, b] = W[p, b] * inverse_root
+            for a in range(p + 1, size):
+                line[a] = factor = W[a, p] * inverse_root
+                W[a, p] = 0
+                for b in range(a + 1):
+                    W[a, b] -= factor * line[b]
+    return True
 
 
 @helper
@@ -129,7 +159,7 @@ def _fill_gaps(metric: Mahalanobis, i: int, tile: Tile, present: Any, count: int
     for k in range(0, count, width(spare)):
         store(spare, (_LOG_DETS, k), filled(spare, 0))
     for k in range(count):
-        if not tile.inflation[k] > 1:
+        if not tile.inflation[k] > 1 or (len(scatter) and tile.D[i, k] == 0):
             continue
         size = 0
         for j in range(n_features):
@@ -163,7 +193,7 @@ class Scatter(NamedTuple):
     size: np.ndarray  # clusters: Σ s·u
     mass: np.ndarray  # clusters: Σ s·u**m, the weights of the next two
     moment: np.ndarray  # clusters × features
-    squares: np.ndarray  # clusters × padded features × the same, filled on and below the diagonal; or × 1
+    squares: np.ndarray  # clusters × padded features × the same, valid on and below the diagonal; or × 1
     objective: np.ndarray  # one number
     cells: np.ndarray  # one number: the weight of the observed cells
 
@@ -174,6 +204,26 @@ class Scatter(NamedTuple):
         return cls(
             np.zeros(n_clusters), np.zeros(n_clusters), np.zeros((n_clusters, n_features)), squares, *np.zeros((2, 1))
         )
+
+
+@helper
+def _pack_deviations(center: Any, scales: Any, weights: Any, tile: Tile, count: int) -> int:
+    """Like `_deviations`, for only the rows that have weight. Those weights move to the front too. Return how many."""
+    kept, offsets = 0, tile.offsets
+    for k in range(count):
+        weight = weights[k]
+        weights[np.uint64(kept)], offsets[np.uint64(kept)] = weight, k * weights.itemsize
+        kept += weight > 0
+    for k in range(kept, kept + -kept % width(weights)):
+        weights[k], offsets[k] = 0, 0
+    for k in range(0, kept, width(weights)):
+        for j in range(len(center)):
+            store(
+                tile.spare,
+                (_DEVIATIONS + j, k),
+                (gather(tile.values, offsets, k, j * tile.values.strides[0], weights) - center[j]) * scales[j],
+            )
+    return kept
 
 
 class ScatterSums(NamedTuple):
@@ -200,30 +250,49 @@ class ScatterSums(NamedTuple):
         out.objective[0] += total(objective)
         out.cells[0] += total(observed) * n_features
         for i in range(len(D)):
-            size = mass = filled(D, 0)
+            size = mass = used = filled(D, 0)
+            for k in range(0, count, width(D)):
+                size += load(D, (i, k)) * load(factors, k) * load(tile.weights, k)
+            out.size[i] += total(size)
+            least = _NEGLIGIBLE * out.size[i]
             for k in range(0, count, width(D)):
                 u, s = load(D, (i, k)) * load(factors, k), load(tile.weights, k)
-                weight = s * (u if self.m == 1 else raised(u, self.m))
-                size += s * u
+                weight = where(s * u > least, s * (u if self.m == 1 else raised(u, self.m)), 0)
                 mass += weight
+                used += where(weight > 0, filled(D, 1), 0)
                 store(D, (i, k), weight)
-            out.size[i] += total(size)
             out.mass[i] += total(mass)
-            _deviations(metric.centers[i], metric.scales[i], tile.values, present, count, spare)
+            if present is None and n_features >= _PACKED_FROM and 2 * total(used) < count:
+                kept = _pack_deviations(metric.centers[i], metric.scales[i], D[i], tile, count)
+            else:
+                kept = count
+                _deviations(metric.centers[i], metric.scales[i], tile.values, present, count, spare)
             if present is not None:
                 _fill_gaps(metric, i, tile, present, count, out.squares[i])
-            for j in range(n_features):
-                linear = diagonal = filled(D, 0)
-                for k in range(0, count, width(D)):
-                    product = load(D, (i, k)) * load(Z, (j, k))
-                    store(weighted, (j, k), product)
-                    linear += product
-                    diagonal += product * load(Z, (j, k))
-                out.moment[i, j] += total(linear)
-                if not metric.whitening.shape[1]:
-                    out.squares[i, j, 0] += total(diagonal)
-            for row in range(0, metric.whitening.shape[1], 4):
-                add_weighted_sums(weighted[row : row + 4], Z[: row + 4], count, out.squares[i, row : row + 4])
+            for first_line in range(0, n_features if kept else 0, DOT_ROWS):
+                _add_columns(Z, D[i], kept, first_line, weighted, out.moment[i], out.squares[i])
+
+
+@helper
+def _add_columns(Z: Any, weights: Any, count: int, first: int, weighted: Any, moment: Any, squares: Any) -> None:
+    """Add the moments of `DOT_ROWS` features from `first` on, and their columns of `squares` from the diagonal down."""
+    n_features, full = len(moment), squares.shape[1] > 1
+    for j in range(first, first + DOT_ROWS if first + DOT_ROWS < n_features else n_features):
+        linear = diagonal = filled(Z, 0)
+        for k in range(0, count, width(Z)):
+            product = load(weights, k) * load(Z, (j, k))
+            store(weighted, (j - first, k), product)
+            linear += product
+            diagonal += product * load(Z, (j, k))
+        moment[j] += total(linear)
+        if not full:
+            squares[j, 0] += total(diagonal)
+    if full:
+        in_threes, columns = n_features - (n_features - first) % 3, squares[:, first:]
+        for j in range(first, in_threes, 3):
+            _add_three_dots(weighted, 0, Z, j, count, columns)
+        for j in range(in_threes, n_features):
+            _add_one_dot(weighted, 0, Z, j, count, columns)
 
 
 class Unitless(NamedTuple):

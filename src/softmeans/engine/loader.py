@@ -58,28 +58,27 @@ def converted(builder: Any, vector: Any, dtype: Any, lanes: Any) -> Any:
     return (builder.fpext if dtype == types.float32 else builder.fptrunc)(vector, floats)
 
 
-def _cells(context: Any, builder: Any, signature: Any, values: Any, count: int) -> list[Any]:
-    """Emit the addresses of feature j in `count` rows, for arguments that start with (X, offsets, k, j)."""
+def _cells(context: Any, builder: Any, signature: Any, values: Any, step: Any, count: int) -> list[Any]:
+    """Emit the addresses `step` bytes into `count` rows, for arguments that start with (X, offsets, k)."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
-    step = builder.mul(values[3], cgutils.unpack_tuple(builder, array.strides)[1])
     column = builder.gep(builder.bitcast(array.data, _BYTE_POINTER), [step])
     first = element_pointer(context, builder, signature.args[1], values[1], types.intp, values[2])
     return [builder.gep(column, [builder.load(builder.gep(first, [INT32(row)]))]) for row in range(count)]
 
 
 @intrinsic
-def _gather(_: Any, X: Any, offsets: Any, k: Any, j: Any, like: Any) -> Any:
-    """Feature j of the rows at `offsets[k:]`, in the precision of `like`."""
+def gather(_: Any, X: Any, offsets: Any, k: Any, step: Any, like: Any) -> Any:
+    """The cells `step` bytes into the rows at `offsets[k:]`, in the precision of `like`."""
     lanes = Lanes(like.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         element = context.get_data_type(X.dtype)
         vector = ir.VectorType(element, lanes.count)(None)
-        for lane, cell in enumerate(_cells(context, builder, signature, values, lanes.count)):
+        for lane, cell in enumerate(_cells(context, builder, signature, values, values[3], lanes.count)):
             vector = builder.insert_element(vector, read_vector(builder, cell, element), INT32(lane))
         return converted(builder, vector, X.dtype, lanes)
 
-    return lanes(X, offsets, k, j, like), emit
+    return lanes(X, offsets, k, step, like), emit
 
 
 @intrinsic
@@ -98,7 +97,8 @@ def _transpose_square(_: Any, X: Any, offsets: Any, k: Any, j: Any, origin: Any,
         shift = read(element_pointer(context, builder, origin, values[4], j, values[3]), origin.dtype)
         factor = context.cast(builder, values[5], scale, lanes.dtype)
         factors = splat(builder, factor, side)
-        cells = _cells(context, builder, signature, values, side)
+        step = builder.mul(values[3], values[3].type(X.dtype.bitwidth // 8))
+        cells = _cells(context, builder, signature, values, step, side)
         lines = [builder.fmul(builder.fsub(read(cell, X.dtype), shift), factors) for cell in cells]
         for _ in range(side.bit_length() - 1):  # repeated riffles transpose a square
             pairs = zip(lines[: side // 2], lines[side // 2 :], strict=True)
@@ -166,7 +166,7 @@ class ByFeature(Source):
                             prefetch(np.intp(X.ctypes.data) + offsets[row] + 2 * side * X.strides[0] + j * X.itemsize)
             else:
                 for j in range(n_features):
-                    store(values, (j, k), (_gather(X, offsets, k, j, values) - origin[j]) * scale)
+                    store(values, (j, k), (gather(X, offsets, k, j * X.strides[1], values) - origin[j]) * scale)
             if present is not None:
                 observed = squares = filled(values, 0)
                 for j in range(n_features):

@@ -13,7 +13,7 @@ from softmeans.engine.binding import bind
 from softmeans.engine.compiling import variant_of
 from softmeans.engine.jobs import run_job
 from softmeans.engine.threads import run_blocks
-from softmeans.engine.tile import Tile, TileShape, rounded_up, this_threads_workspace
+from softmeans.engine.tile import TileShape, rounded_up, this_threads_tile
 
 # Work is counted in multiply-adds.
 _LEAST_BLOCK, _MOST_BLOCKS = 5e5, 128
@@ -51,18 +51,18 @@ def _sums_of(job: Any) -> tuple[np.ndarray, ...]:
 
 
 class Reader:
-    """Runs jobs on the rows of one source."""
+    """Runs jobs on the rows of one source, in tiles of one shape."""
 
-    def __init__(self, source: Any, n_rows: int, n_threads: int) -> None:
-        self._source, self._n_rows, self._n_threads = source, n_rows, n_threads
-        self._variant = variant_of(source)
+    def __init__(self, source: Any, shape: TileShape, n_rows: int, work_per_row: float, n_threads: int) -> None:
+        self.shape, self._source, self._n_threads = shape, source, n_threads
+        self._n_rows, self._work_per_row = n_rows, work_per_row
+        self._variant = variant_of(source), shape.dtype, shape.has_gaps
 
-    def _run_rows(self, job: Any, metric: Any, shape: TileShape, start: int, stop: int, *blocks: Any) -> None:
-        tile = Tile._make((*this_threads_workspace(shape), self._source))
-        variant = self._variant, shape.dtype, shape.has_gaps
-        handle, _memory = bind(job, (tile, tile.present, start, stop), (variant_of(job), variant))
+    def _run_rows(self, job: Any, metric: Any, start: int, stop: int, *blocks: Any) -> None:
+        tile = this_threads_tile(self.shape, self._source)
+        handle, _memory = bind(job, (tile, tile.present, start, stop), (variant_of(job), self._variant))
         arguments = handle, metric, tile, start, stop, *blocks
-        run_job.compiled_for((variant_of(metric), variant), arguments)(*arguments)
+        run_job.compiled_for((variant_of(metric), self._variant), arguments)(*arguments)
 
     def _count_stretches(self, work: float, n_blocks: int, n_sums: int) -> int:
         threads = self._n_threads
@@ -70,14 +70,14 @@ class Reader:
         evenly = shared // threads * threads or shared
         return min(int(max(evenly, work / _MOST_STRETCH, n_blocks * n_sums / _MOST_SLOTS)), n_blocks)
 
-    def run(self, job_for: Callable[[], Any], metric: Any, shape: TileShape, work_per_row: float) -> Any:
+    def run(self, job_for: Callable[[], Any], metric: Any) -> Any:
         """Do a job from `job_for` on each stretch of rows. The first is returned, holding the sums of all."""
-        first, n_rows = job_for(), self._n_rows
+        first, n_rows, work_per_row = job_for(), self._n_rows, self._work_per_row
         if n_rows * work_per_row < 2 * _LEAST_STRETCH:
-            self._run_rows(first, metric, shape, 0, n_rows, n_rows, _NO_SUMS, _NO_SLOTS)
+            self._run_rows(first, metric, 0, n_rows, n_rows, _NO_SUMS, _NO_SLOTS)
             return first
         n_sums = sum(part.size for part in _sums_of(first))
-        block = block_rows(n_rows, work_per_row, n_sums, shape.length)
+        block = block_rows(n_rows, work_per_row, n_sums, self.shape.length)
         n_blocks = -(-n_rows // block)
         n_stretches = self._count_stretches(n_rows * work_per_row, n_blocks, n_sums)
 
@@ -85,7 +85,7 @@ class Reader:
             start, stop = (n_blocks * end // n_stretches for end in (index, index + 1))
             job, slots = job_for() if index else first, np.zeros((stop - start, n_sums + 1))
             rows = start * block, min(stop * block, n_rows)
-            self._run_rows(job, metric, shape, *rows, block, _addresses(_sums_of(job)), slots)
+            self._run_rows(job, metric, *rows, block, _addresses(_sums_of(job)), slots)
             return slots
 
         totals, at = _in_order(run_blocks(run_stretch, range(n_stretches), self._n_threads, _added)), 0

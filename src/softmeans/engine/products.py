@@ -1,16 +1,15 @@
-"""The two matrix products of a sweep, blocked so that their sums stay in registers.
-
-They serve rows that are transposed in a tile. Distances are direct differences; wide.py has the other way.
-"""
+"""Matrix products over a tile, blocked so that their sums stay in registers."""
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from softmeans.engine.compiling import helper
 from softmeans.engine.lanes import (
+    FUSE,
     REGISTERS,
     Lanes,
     element_pointer,
@@ -26,6 +25,8 @@ from softmeans.engine.lanes import (
     width,
     write_vector,
 )
+
+DOT_ROWS = 4  # in a block of dot products
 
 
 @helper
@@ -125,3 +126,52 @@ def add_weighted_sums(W: Any, values: Any, count: int, sums: Any) -> None:
             for k in range(0, count, step):
                 s0 += _side_by_side(values, (j, k), 1) * _side_by_side(W, (i, k), 0)
             _add_totals(sums, (i, j), s0)
+
+
+def cell_pointer(context: Any, builder: Any, kind: Any, array: Any, line: Any, column: Any, down: int = 0) -> Any:
+    """Emit the address of `array[line + down, column]`."""
+    index = cgutils.pack_array(builder, [builder.add(line, line.type(down)), column])
+    return element_pointer(context, builder, kind, array, types.UniTuple(types.intp, 2), index)
+
+
+def accumulate(builder: Any, sums: Any, left: Any, right: Any) -> None:
+    """Emit `sums += left * right`."""
+    builder.store(builder.fadd(builder.load(sums), builder.fmul(left, right, flags=FUSE), flags=FUSE), sums)
+
+
+def dot_block(n_lines: int, adds: bool = False) -> Any:
+    """Make the intrinsic that sets, or adds to, `out[i : i + n_lines, k : k + DOT_ROWS]` of `lines @ rows.T`.
+
+    It reads whole registers up to column `length`. Three lines fill 12 of AVX2's 16 registers with sums.
+    """
+
+    @intrinsic
+    def dots(_: Any, rows: Any, k: Any, lines: Any, i: Any, length: Any, out: Any) -> Any:
+        lanes = Lanes(out.dtype)
+        register = ir.VectorType(lanes.vector.element, lanes.count // REGISTERS)
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            def read(at: int, down: int) -> Any:
+                pointer = cell_pointer(context, builder, signature.args[at], values[at], values[at + 1], j, down)
+                return read_vector(builder, pointer, register)
+
+            sums = [
+                [cgutils.alloca_once_value(builder, register(None)) for _ in range(DOT_ROWS)] for _ in range(n_lines)
+            ]
+            stop = values[4]
+            with cgutils.for_range_slice(builder, stop.type(0), stop, stop.type(register.count)) as (j, _):
+                parts = [read(2, line) for line in range(n_lines)]
+                for row in range(DOT_ROWS):
+                    x = read(0, row)
+                    for line, part in enumerate(parts):
+                        accumulate(builder, sums[line][row], x, part)
+            for line in range(n_lines):
+                totals = fold(builder, joined(builder, [builder.load(each) for each in sums[line]]), DOT_ROWS)
+                pointer = cell_pointer(context, builder, out, values[5], values[3], values[1], line)
+                if adds:
+                    totals = builder.fadd(read_vector(builder, pointer, totals.type), totals)
+                write_vector(builder, pointer, totals)
+
+        return types.none(rows, types.intp, lines, types.intp, types.intp, out), emit
+
+    return dots

@@ -164,9 +164,9 @@ class Rows(ABC):
     def partition(self, centers: Prototypes) -> HardPartition:
         self.counter.passes += 1
         sums = self.partition_sums(centers)
-        weight, _, _, silhouette = sums.totals.T / self.units.weight_scale
-        _, cost, utility, _ = self.units.unscaled_cost(sums.totals.T)
-        return HardPartition(self.means(sums.moment, sums.mass, centers), weight, cost, utility, silhouette)
+        totals, weight_scale = sums.totals.T, self.units.weight_scale
+        means, costs = self.means(sums.moment, sums.mass, centers), self.units.unscaled_cost(totals[1:3])
+        return HardPartition(means, totals[0] / weight_scale, costs[0], costs[1], totals[3] / weight_scale)
 
     def means(self, moment: np.ndarray, mass: np.ndarray, centers: Prototypes) -> np.ndarray:
         """The weighted means in some sums. A coordinate without weight keeps its value in `centers`.
@@ -174,7 +174,7 @@ class Rows(ABC):
         Under the cosine metric they are scaled to unit length.
         """
         moment, mass = moment[..., : self.n_features], mass[..., : self.n_features]
-        units, weighted = self.units, mass.all()
+        units, weighted = self.units, np.count_nonzero(mass) == mass.size
         means = moment / (mass if weighted else np.where(mass > 0, mass, 1))
         means /= units.scale
         means += units.origin

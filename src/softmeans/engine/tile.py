@@ -10,8 +10,7 @@ from softmeans.engine.lanes import LANES_BYTES
 CACHE_LINE = 64
 _CACHE_BYTES = 220_000
 _SHORTEST_BYTES, _LONGEST_BYTES = 512, 2048  # of one number for each row of a tile
-_KEPT_WORKSPACES, _KEPT_BYTES = 8, 2**20  # a thread keeps this many workspaces, of at most this size each
-_thread = threading.local()
+_KEPT_SHAPES, _KEPT_BYTES = 32, 2**20
 
 
 class Tile(NamedTuple):
@@ -34,13 +33,12 @@ class TileShape(NamedTuple):
     n_clusters: int
     dtype: np.dtype
     has_gaps: bool
-    cosine: bool
     spare_lines: int = 0
 
     @property
     def length(self) -> int:
-        """As many rows as stay in a core's cache. Spare lines are rewritten for each cluster, and need its fastest."""
-        lines = self.n_features * (1 + self.has_gaps) + self.n_clusters + 12 * self.spare_lines
+        """As many rows as stay in a core's cache."""
+        lines = self.n_features * (1 + self.has_gaps) + self.n_clusters
         length = min(max(_CACHE_BYTES // lines, _SHORTEST_BYTES), _LONGEST_BYTES)
         return length // LANES_BYTES * LANES_BYTES // self.dtype.itemsize
 
@@ -55,25 +53,41 @@ def aligned_zeros(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
     return memory[-memory.ctypes.data % CACHE_LINE // dtype.itemsize :][: shape[0] * shape[1]].reshape(shape)
 
 
-def _new_workspace(shape: TileShape) -> tuple[Any, ...]:
-    layout, n_features, n_clusters, dtype, has_gaps, _, spare_lines = shape
-    # A metric's spare lines can hold a square matrix of the features, for the rows with gaps.
-    stride = max(shape.length, rounded_up(n_features, 16) if spare_lines and has_gaps else 0)
-    # Padding keeps the lines from competing for the same cache sets.
-    stride += CACHE_LINE // dtype.itemsize
-    grid = aligned_zeros((n_clusters + 6 + spare_lines, stride), dtype)
-    grid[1] = 1
-    cells = layout.values_shape(n_features, n_clusters, stride, dtype.itemsize)
-    values, present = aligned_zeros(cells, dtype), aligned_zeros(cells, dtype) if has_gaps else None
-    addresses = np.zeros(shape.length, np.intp), np.zeros(2, np.intp)
-    return values, present, grid[-n_clusters:], grid[0], grid[1], grid[2:-n_clusters], *addresses
+class _Workspace(threading.local):
+    """A thread's memory for its tile. A search alternates between a few shapes, and all are views of that memory."""
+
+    def __init__(self) -> None:
+        self._memory = np.empty(0, np.uint8)
+        self._views: dict[TileShape, tuple[np.ndarray, tuple[Any, ...]]] = {}
+        self._last: tuple[Any, ...] = ()
+
+    def tile(self, shape: TileShape, source: Any) -> Tile:
+        used, arrays = self._views.get(shape) or self._lay_out(shape)
+        tile = Tile(*arrays, source)
+        if arrays is not self._last:
+            self._last = arrays
+            used.fill(0)
+            tile.inflation.fill(1)
+        return tile
+
+    def _lay_out(self, shape: TileShape) -> tuple[np.ndarray, tuple[Any, ...]]:
+        layout, n_features, n_clusters, dtype, has_gaps, spare_lines = shape
+        # A metric's spare lines can hold a square matrix of the features, for the rows with gaps.
+        stride = max(shape.length, rounded_up(n_features, 16) if spare_lines and has_gaps else 0)
+        # Padding keeps the lines from competing for the same cache sets.
+        stride += CACHE_LINE // dtype.itemsize
+        cells = layout.values_shape(n_features, n_clusters, stride, dtype.itemsize)
+        n_grid, n_cells = (n_clusters + 6 + spare_lines) * stride, cells[0] * cells[1]
+        size = (n_grid + n_cells * (1 + has_gaps)) * dtype.itemsize
+        if not size <= len(self._memory) <= max(size, _KEPT_BYTES) or len(self._views) >= _KEPT_SHAPES:
+            self._memory, self._views = aligned_zeros((1, size), np.dtype(np.uint8))[0], {}
+        used = self._memory[:size]
+        numbers = used.view(dtype)
+        grid, (values, *present) = numbers[:n_grid].reshape(-1, stride), numbers[n_grid:].reshape(-1, *cells)
+        lines = grid[-n_clusters:], grid[0], grid[1], grid[2:-n_clusters]
+        addresses = np.zeros(shape.length, np.intp), np.zeros(2, np.intp)
+        self._views[shape] = used, (values, present[0] if has_gaps else None, *lines, *addresses)
+        return self._views[shape]
 
 
-def this_threads_workspace(shape: TileShape) -> tuple[Any, ...]:
-    """A tile's arrays. A thread keeps its last few, since a search alternates between passes of a few shapes."""
-    kept: dict[Any, Any] = vars(_thread)
-    if (workspace := kept.get(shape)) is None:
-        if len(kept) >= _KEPT_WORKSPACES or any(old[0].nbytes + old[2].nbytes > _KEPT_BYTES for old in kept.values()):
-            kept.clear()
-        workspace = kept[shape] = _new_workspace(shape)
-    return workspace
+this_threads_tile = _Workspace().tile

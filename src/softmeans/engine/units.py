@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def unit_length(points: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Units:
-    """A kernel sees `(x - origin) * scale` as `dtype`, and sample weights times `weight_scale`.
+    """A kernel sees `(x - origin) * scale` as `dtype`, and sample weights times `weight_scale`: both powers of two.
 
     Under the `cosine` metric the origin is 0, and every row and centre is first scaled to unit length.
     """
@@ -73,9 +74,13 @@ class Units:
         least, most = _SQUARES[self.dtype.itemsize]
         return min(max(float(square) * self.scale * self.scale, least), most)
 
+    @cached_property
+    def _cost_exponent(self) -> np.ndarray:
+        return np.array(-2 * math.log2(self.scale) - math.log2(self.weight_scale), np.intc)
+
     def unscaled_cost(self, cost: np.ndarray) -> np.ndarray:
         """A weighted sum of squared lengths, back in the input's units."""
-        return cost / self.scale / self.scale / self.weight_scale
+        return np.ldexp(cost, self._cost_exponent)  # the product of the scales may not fit in a float
 
     def rounding(self, points: np.ndarray) -> np.ndarray:
         """How far each coordinate of a mean may move through rounding alone."""

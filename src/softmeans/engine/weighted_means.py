@@ -91,7 +91,7 @@ def sample_anchored_memberships(
         batch = slice(start, start + _QUERIES)
         points = queries[batch]
         size = len(points)
-        closeness = aligned_zeros((size, serial.tile_shape(points).length), units.dtype)
+        closeness = aligned_zeros((size, serial.reader(points).shape.length), units.dtype)
         moment, mass = (np.zeros((n_clusters, *sums.shape)) for sums in serial.new_sums(size))
         job = Neighbourhoods(nearest[batch], pulls, closeness, moment, mass)
         serial.run(points, lambda: job)

@@ -16,15 +16,11 @@ from numba.extending import intrinsic
 
 from softmeans.engine.compiling import helper
 from softmeans.engine.lanes import (
-    FUSE,
     LANES_BYTES,
     REGISTERS,
     Lanes,
     bits,
-    element_pointer,
     filled,
-    fold,
-    joined,
     load,
     prefetch,
     read_vector,
@@ -37,55 +33,13 @@ from softmeans.engine.lanes import (
     write_vector,
 )
 from softmeans.engine.loader import Source, converted, note_upcoming, select_rows
+from softmeans.engine.products import DOT_ROWS, accumulate, cell_pointer, dot_block
 from softmeans.engine.tile import CACHE_LINE, Tile, aligned_zeros, rounded_up
 from softmeans.engine.units import Units
 
 WIDE_FROM = 48  # features; below this, differences of transposed rows are quicker
 _MOST_CANCELLED = 8  # a distance this many times smaller than its terms is computed again
-_ROWS = 4  # in a block of dot products
 _STRIP_BYTES = 2 * LANES_BYTES // REGISTERS  # of features, in a block of weighted sums
-
-
-def _address(context: Any, builder: Any, kind: Any, array: Any, line: Any, column: Any, down: int = 0) -> Any:
-    """Emit the address of `array[line + down, column]`."""
-    index = cgutils.pack_array(builder, [builder.add(line, line.type(down)), column])
-    return element_pointer(context, builder, kind, array, types.UniTuple(types.intp, 2), index)
-
-
-def _accumulate(builder: Any, sums: Any, left: Any, right: Any) -> None:
-    builder.store(builder.fadd(builder.load(sums), builder.fmul(left, right, flags=FUSE), flags=FUSE), sums)
-
-
-def _dot_block(n_centers: int) -> Any:
-    """Make the intrinsic that sets `D[i : i + n_centers, k : k + _ROWS]`, with all its sums in registers."""
-
-    @intrinsic
-    def dots(_: Any, rows: Any, k: Any, centers: Any, i: Any, D: Any) -> Any:
-        lanes = Lanes(D.dtype)
-        register = ir.VectorType(lanes.vector.element, lanes.count // REGISTERS)
-
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            def read(at: int, down: int) -> Any:
-                pointer = _address(context, builder, signature.args[at], values[at], values[at + 1], j, down)
-                return read_vector(builder, pointer, register)
-
-            sums = [
-                [cgutils.alloca_once_value(builder, register(None)) for _ in range(_ROWS)] for _ in range(n_centers)
-            ]
-            stop = builder.extract_value(context.make_array(centers)(context, builder, values[2]).shape, 1)
-            with cgutils.for_range_slice(builder, stop.type(0), stop, stop.type(register.count)) as (j, _):
-                parts = [read(2, center) for center in range(n_centers)]
-                for row in range(_ROWS):
-                    x = read(0, row)
-                    for center, part in enumerate(parts):
-                        _accumulate(builder, sums[center][row], x, part)
-            for center in range(n_centers):
-                totals = fold(builder, joined(builder, [builder.load(each) for each in sums[center]]), _ROWS)
-                write_vector(builder, _address(context, builder, D, values[4], values[3], values[1], center), totals)
-
-        return types.none(rows, types.intp, centers, types.intp, D), emit
-
-    return dots
 
 
 def _sum_block(n_clusters: int) -> Any:
@@ -98,12 +52,12 @@ def _sum_block(n_clusters: int) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
             parts = [cgutils.alloca_once_value(builder, strip(None)) for _ in range(n_clusters)]
             with cgutils.for_range(builder, values[4]) as loop:
-                x = read_vector(builder, _address(context, builder, rows, values[2], loop.index, values[3]), strip)
+                x = read_vector(builder, cell_pointer(context, builder, rows, values[2], loop.index, values[3]), strip)
                 for cluster, part in enumerate(parts):
-                    weight = builder.load(_address(context, builder, W, values[0], values[1], loop.index, cluster))
-                    _accumulate(builder, part, x, splat(builder, weight, strip.count))
+                    weight = builder.load(cell_pointer(context, builder, W, values[0], values[1], loop.index, cluster))
+                    accumulate(builder, part, x, splat(builder, weight, strip.count))
             for cluster, part in enumerate(parts):
-                pointer = _address(context, builder, sums, values[5], values[1], values[3], cluster)
+                pointer = cell_pointer(context, builder, sums, values[5], values[1], values[3], cluster)
                 added = widened(builder, builder.load(part))
                 write_vector(builder, pointer, builder.fadd(read_vector(builder, pointer, added.type), added))
 
@@ -112,9 +66,9 @@ def _sum_block(n_clusters: int) -> Any:
     return add
 
 
-# The largest blocks fill 12 of AVX2's 16 registers with sums. The others take the remainder.
-_three_dots, _one_dot = map(_dot_block, (3, 1))
+# The largest block fills 12 of AVX2's 16 registers with sums. The others take the remainder.
 _six_sums, _four_sums, _two_sums, _one_sum = map(_sum_block, (6, 4, 2, 1))
+_three_dots, _one_dot = dot_block(3), dot_block(1)
 
 
 def _emit_read(context: Any, builder: Any, X: Any, values: Any, kind: Any) -> Any:
@@ -245,18 +199,18 @@ class DotProduct(NamedTuple):
     def kernel(self, tile: Tile, present: Any, count: int) -> None:
         rows, D, directions, squares = tile.values, tile.D, self.directions, tile.spare[0]
         in_threes, address = len(D) - len(D) % 3, tile.upcoming[0]
-        lines = -(-tile.upcoming[1] * _ROWS * 3 // (CACHE_LINE * in_threes)) if in_threes else 0
+        lines = -(-tile.upcoming[1] * DOT_ROWS * 3 // (CACHE_LINE * in_threes)) if in_threes else 0
         for first in range(0, count, width(D)):
-            for k in range(first, first + width(D), _ROWS):
-                for row in range(k, k + _ROWS):
+            for k in range(first, first + width(D), DOT_ROWS):
+                for row in range(k, k + DOT_ROWS):
                     squares[row] = _squared_distance(rows, row, self.pivot, 0)
                 for i in range(0, in_threes, 3):
                     for _ in range(lines):  # ask for the next tile a little at a time, so that it need not be awaited
                         prefetch(address)
                         address += CACHE_LINE
-                    _three_dots(rows, k, directions, i, D)
+                    _three_dots(rows, k, directions, i, directions.shape[1], D)
                 for i in range(in_threes, len(D)):
-                    _one_dot(rows, k, directions, i, D)
+                    _one_dot(rows, k, directions, i, directions.shape[1], D)
             own = load(squares, first)
             for i in range(len(D)):
                 distance = (own + self.constants[i]) + load(D, (i, first))

@@ -8,7 +8,7 @@ import numpy as np
 from softmeans.peaks.chains import follow_parents
 from softmeans.peaks.denser import nearest_denser
 from softmeans.peaks.density import Density
-from softmeans.peaks.distinct import distinct_rows
+from softmeans.peaks.distinct import first_appearances
 from softmeans.peaks.pairs import around, as_leaves
 from softmeans.peaks.tree import Tree, build
 from softmeans.peaks.walk import rows_compared
@@ -46,7 +46,7 @@ def find_peaks(
     """
     counts = np.ones(len(X)) if weights is None else weights
     used = np.flatnonzero(counts)
-    firsts, copy_of = distinct_rows(X if len(used) == len(X) else X[used])
+    firsts, copy_of = first_appearances(X if len(used) == len(X) else X[used])
     firsts = used[firsts]
     if n_clusters > len(firsts):
         raise ValueError(

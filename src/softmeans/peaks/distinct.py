@@ -29,7 +29,7 @@ def _first_copies(bits: np.ndarray, slots: np.ndarray, first: np.ndarray) -> Non
                 break
 
 
-def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def first_appearances(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows at which a value first appears, in order, and each row's position among those."""
     bits = np.add(X, 0.0, dtype=np.float64).view(np.uint64)  # adding zero makes -0.0 equal to 0.0
     first = np.empty(len(X), np.intp)
