@@ -63,7 +63,7 @@ class _Workspace(threading.local):
 
     def tile(self, shape: TileShape, source: Any) -> Tile:
         used, arrays = self._views.get(shape) or self._lay_out(shape)
-        tile = Tile(*arrays, source)
+        tile = Tile._make((*arrays, source))
         if arrays is not self._last:
             self._last = arrays
             used.fill(0)
