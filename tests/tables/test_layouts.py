@@ -85,6 +85,9 @@ AROUND = {
     "a ruled total": (f"{CLEAN}-----,-----,-----,-----,-----\nTotal,{SUM}\n", 42),
     "a total with a code": (f"id,a,b,c,d\n0,{SUM}\n{rows('{}7,')}", 2),
     "a leading total of more": (f"{HEADER}Total,9000,9100,9200,9300\n{BODY}", 2),
+    "a total of more, with a rate": (f"{CLEAN}Total,9000,9100,9200,20.5\n", 42),
+    "a mean that missed a row": (f"{CLEAN}Mean,{joined(VALUES[1:].mean(axis=0).round(2))}\n", 42),
+    "a total below a blank line": (f"{CLEAN}\nTotal,21.5,19,25,28\n", 43),
     "statistics in German": (f"{CLEAN}Mittel,{MEAN}\nStabw,{joined(VALUES.std(axis=0, ddof=1).round(2))}\n", 43),
     "unlabelled times": (f"{HEADER},0,10,20,30\n{BODY}", 2),
     "repeated times": (f"{HEADER}time_h,0,10.5,0,10.5\n{BODY}", 2),
@@ -165,6 +168,8 @@ KEPT = {
     "an empty last row": (CLEAN + "S040,,,,\n", 41),
     "sparse last rows": (f"{CLEAN}new one,,3.1,,\nS041,,,,\n", 42),
     "a first row called Total": (f"{HEADER}Total,21,19,25,18\n{BODY}", 41),
+    "a sparse last row with a long name": (f"{CLEAN}Lake of the woods,,3.1,,\n", 41),
+    "a flat control without a header": (f"Control,100,100,100,100\n{BODY}", 41),
     "a sparse first row without a header": (f"S999,,,3.1,\n{BODY}", 41),
     "a name that ends like a heading": (f"{HEADER}\nControl group,0,1,2,30\n{BODY}", 41),
     "sparse first rows": (f"{HEADER}S998,,,,\nS999,3.1,,,\n{BODY}", 42),
@@ -181,6 +186,30 @@ KEPT = {
 @pytest.mark.parametrize(("content", "n_rows"), KEPT.values(), ids=KEPT)
 def test_an_unusual_row_of_data_is_kept(read, content, n_rows):
     assert len(read(content)[1]) == n_rows
+
+
+@pytest.mark.parametrize("name", ["Day", "Sample", "Unit", "Time", "LOD", "Class", "Total", "Mean", "Sum", "Max"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_is_never_left_out_for_its_name_alone(read, name, seed):
+    rng = np.random.default_rng(seed)
+    values = [rng.normal(20, 5, (30, 4)).round(2), rng.poisson(30, (30, 4)), rng.lognormal(0, 1, (30, 6)).round(3)][
+        seed
+    ]
+    header, body = joined(["id", *"abcdef"[: values.shape[1]]]), rows(values=values)
+    for label in ("S000", "S029"):
+        np.testing.assert_array_equal(read(f"{header}\n{body.replace(label, name)}")[1], values)
+    with pytest.raises(ValueError, match="--no-header"):
+        read(rows(values=VALUES).replace("S000", name))
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [(f"{HEADER}Day,21.5,19,25,18\n{BODY}", "3:"), (f"{CLEAN}Total,21.5,19,25,28\n", ":41")],
+    ids=range(2),
+)
+def test_a_row_kept_despite_its_name_is_pointed_out(read, content, lines):
+    assert read(content)[0].notes[0].endswith(f"--rows {lines}")
+    np.testing.assert_array_equal(read(content, rows=lines)[1], VALUES)
 
 
 REFUSED = {

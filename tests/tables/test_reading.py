@@ -166,7 +166,7 @@ def test_two_columns_of_whole_numbers_are_two(read, header, low, high):
 COUNTS = np.random.default_rng(1).integers(0, 30, (40, 4))
 
 
-@pytest.mark.parametrize("header", ["0,2,8,24", "1,2,3,4", "1998,2003,2004,2011", "10234,10011,10876,10555"])
+@pytest.mark.parametrize("header", ["0,2,8,24", "1,2,3,4", "1,3,7,14", "10234,10011,10876,10555"])
 def test_a_header_like_its_data_is_never_a_row(read, header):
     with pytest.raises(ValueError, match="--header or --no-header"):
         read(f"{header}\n{typed(COUNTS)}")
@@ -175,6 +175,10 @@ def test_a_header_like_its_data_is_never_a_row(read, header):
 def test_a_word_above_coded_names_marks_the_header(read):
     table, _ = read("strain,0,2,8,24\n" + typed([f"Y{at}W", *row] for at, row in enumerate(COUNTS)))
     assert table.header[0] == "strain"
+
+
+def test_years_above_counts_are_the_header(read):
+    assert read(f"1998,2003,2004,2011\n{typed(COUNTS)}")[0].header == ["1998", "2003", "2004", "2011"]
 
 
 def test_a_first_row_taken_as_data_is_pointed_out(read):

@@ -2,11 +2,12 @@
 
 import re
 
-from softmeans.io.numeric_header import describes_columns, is_header, is_heading, is_second_header
-from softmeans.io.pattern import Record, RowPattern, Source, count_numbers, filled_width, touch
+from softmeans.io.numeric_header import is_header, is_heading, is_second_header
+from softmeans.io.pattern import Record, RowPattern, Source, filled_width, touch
 from softmeans.io.table import ReadOptions, some_of
 
 STRAY_ROWS = 3  # an instrument's settings may look like this many rows of data
+_NO_LABEL = re.compile(r"(?i)\W*|[(\[].*|units?:?")  # as a row of units starts
 
 
 def find_header(
@@ -17,22 +18,22 @@ def find_header(
     if not pattern.numeric:
         return (None, given or 0) if options.header is False else (rows[0], max(1, given or 0))
     data = _first_data_row(rows, pattern)
-    run = _last_rows_of_names(source, rows[: data if given is None else given + 1], pattern)
+    worded = _last_rows_of_names(source, rows[: data if given is None else given + 1], pattern)
     if options.header is False:
-        return None, given if given is not None else run[0] if run else _first_with_numbers(rows, data, pattern)
-    if run:
-        at = _most_varied(rows, run, pattern)
+        at = None
+    elif worded:
+        at = _most_varied(rows, worded, pattern)
+    else:
+        at = _header_of_numbers(source.name, rows, data, given, pattern, options)
+    if at is not None:
         return rows[at], _below_headers(rows, at + 1, pattern) if given is None else max(given, at + 1)
-    if 0 < data < len(rows) and len(short := rows[data - 1].cells) == pattern.filled - 1 > 1:
-        # R gives the row names no name, even where the other names are numbers.
-        padded = Record(rows[data - 1].line, ["", *short])
-        if pattern.is_data(padded) and is_header(padded, pattern):
-            return rows[data - 1], max(data, given or 0)
-    in_doubt = None if given is None else data < given
-    is_candidate = data < len(rows) and (given is None or data <= given)
-    if is_candidate and _numbers_are_names(source.name, rows[data], pattern, options, in_doubt):
-        return rows[data], _below_headers(rows, data + 1, pattern) if given is None else max(given, data + 1)
-    return None, _first_with_numbers(rows, data, pattern) if given is None else given
+    if given is not None:
+        return None, given
+    start = min(worded, default=data)
+    # A sparse first row of data is kept, and a damaged one is refused later. Neither is dropped as a title.
+    while 0 < start < len(rows) and touch(rows[start - 1], rows[start]) and pattern.may_be_data(rows[start - 1]):
+        start -= 1
+    return None, start
 
 
 def _first_data_row(rows: list[Record], pattern: RowPattern) -> int:
@@ -42,27 +43,15 @@ def _first_data_row(rows: list[Record], pattern: RowPattern) -> int:
         stray, *between = rows[data[n_above - 1] : data[n_above]]
         names = [record for record in between if _is_varied(record, pattern) and pattern.is_names(record)]
         is_new = names and all(names[0].cells != record.cells for record in rows[: data[0]])
-        is_unlike = pattern.has_like_labels(stray) is False or pattern.tally(stray.cells[:1])[2]
+        is_unlike = pattern.has_like_labels(stray) is False or pattern.tally(stray.cells[:1]).words
         is_apart = is_new and (is_unlike or not touch(stray, names[0]))
         if is_apart and not pattern.has_like_labels(names[0]):
             return data[n_above]
     return data[0] if data else len(rows)
 
 
-def _first_with_numbers(rows: list[Record], data: int, pattern: RowPattern) -> int:
-    """A sparse first row of data is kept, and a damaged one is refused later. Neither is dropped as a title."""
-    while data:
-        above = rows[data - 1]
-        cells = [cell for cell in above.cells[:48] if cell.strip()]
-        is_numbers = 2 * count_numbers(cells) >= max(2, len(cells) + (len(cells) == 2))
-        if not is_numbers and not (pattern.is_sparse_data(above) and pattern.has_like_labels(above)):
-            break
-        data -= 1
-    return data
-
-
 def _is_varied(record: Record, pattern: RowPattern) -> bool:
-    words = pattern.tally(record.cells)[2]
+    words = pattern.tally(record.cells).words
     return len(set(words)) == len(words)
 
 
@@ -79,13 +68,18 @@ def _last_rows_of_names(source: Source, rows: list[Record], pattern: RowPattern)
     if pattern.filled > 2:
         return run
     # Above two columns, settings such as "Operator,Ann" look like names. Only the last rows can be the header.
-    while len(run) > 1 and not is_heading((last := rows[run[-1]]).cells[0]):
-        if pattern.tally(last.cells)[2] and not pattern.has_like_labels(last):
-            break
-        run.pop()  # a row of data with a word for its number
-    if len(run) > 2 or len(pattern.numeric) == 1:
-        return [at for at in run[-1:] if len(run) == 1 or not pattern.tally(rows[at].cells)[0]]
-    return run
+    while len(run) > 1 and not _may_be_last_names(rows[run[-1]], pattern):
+        run.pop()
+    return run if len(run) == len(pattern.numeric) == 2 else run[-1:]
+
+
+def _may_be_last_names(record: Record, pattern: RowPattern) -> bool:
+    """Whether a row is neither one of units, nor one of data with a word for its number."""
+    if _NO_LABEL.fullmatch(record.cells[0].strip()):
+        return False
+    return is_heading(record.cells[0]) or (
+        bool(pattern.tally(record.cells).words) and not pattern.has_like_labels(record)
+    )
 
 
 def _most_varied(rows: list[Record], run: list[int], pattern: RowPattern) -> int:
@@ -93,7 +87,7 @@ def _most_varied(rows: list[Record], run: list[int], pattern: RowPattern) -> int
 
     def variety(at: int) -> tuple[bool, int]:
         cells = rows[at].cells
-        is_plain = not pattern.tally(cells)[0] and filled_width(cells) <= pattern.width
+        is_plain = not pattern.tally(cells).n_values and filled_width(cells) <= pattern.width
         return is_plain, len({cell.strip() for cell in cells} - {""})
 
     return max(run, key=variety)
@@ -101,37 +95,47 @@ def _most_varied(rows: list[Record], run: list[int], pattern: RowPattern) -> int
 
 def _below_headers(rows: list[Record], start: int, pattern: RowPattern) -> int:
     """Where the data start, below any further rows that describe the columns, such as their units or times."""
-    for at in range(start, len(rows)):
-        if describes_columns(rows[at].cells) or pattern.is_caption(rows[at]):
-            continue
-        # A dash stands for "no unit".
-        record = Record(rows[at].line, [re.sub(r"^[-–=:+|\s]+$", "", cell) for cell in rows[at].cells])
-        if pattern.is_data(record):
-            describes = is_second_header(record, pattern)
-        else:
-            n_values, _, words = pattern.tally(record.cells)
-            is_names = len(words) > 1 and _is_varied(record, pattern) and not re.search("[0-9]", record.cells[0])
-            describes = len(words) > 2 * n_values and (is_names or not pattern.has_like_labels(record))
-        if not describes and any(record.cells):
-            return at
-    return len(rows)
+    return next((at for at in range(start, len(rows)) if not _describes_columns(rows[at], pattern)), len(rows))
 
 
-def _numbers_are_names(
-    name: str, record: Record, pattern: RowPattern, options: ReadOptions, in_doubt: bool | None
-) -> bool:
-    """Whether a first row that is mostly numbers is the header. `in_doubt` is the answer where the row gives none."""
-    expected = {*options.expected_names}
+def _describes_columns(row: Record, pattern: RowPattern) -> bool:
+    # A dash stands for "no unit".
+    record = Record(row.line, [re.sub(r"^[-–=:+|\s]+$", "", cell) for cell in row.cells])
+    n_values, n_gaps, words = pattern.tally(record.cells)
+    if n_values and len(words) <= 2 * n_values:
+        return is_second_header(record, pattern)
+    if pattern.is_coded(record) or n_gaps > len(words):
+        return False
+    is_names = len(words) > 1 and _is_varied(record, pattern) and not re.search("[0-9]", record.cells[0])
+    return is_names or (bool(words) and is_heading(record.cells[0])) or not pattern.has_like_labels(record)
+
+
+def _header_of_numbers(
+    name: str, rows: list[Record], data: int, given: int | None, pattern: RowPattern, options: ReadOptions
+) -> int | None:
+    """Where the header is, if it is the first row that looks like data, or stands one name short above that."""
+    if data == len(rows):
+        return None
+    if data and len(short := rows[data - 1].cells) == pattern.filled - 1 > 1:
+        # R gives the row names no name, even where the other names are numbers.
+        padded = Record(rows[data - 1].line, ["", *short])
+        if pattern.is_data(padded) and not pattern.tally(padded.cells).words and is_header(padded, pattern):
+            return data - 1
+    if given is not None and data > given:
+        return None
+    record, expected = rows[data], {*options.expected_names}
     if options.header or 2 * len(expected & {*map(str.strip, record.cells)}) > max(2, len(expected)):
-        return True
+        return data
     verdict = is_header(record, pattern)
+    if verdict is None and given is not None:
+        verdict = data < given
     # A row with a word past its first column is read as data, and that cell is refused by name.
-    if verdict is None and in_doubt is None and not expected and not pattern.tally(["", *record.cells[1:]])[2]:
+    if verdict is None and not expected and not pattern.tally(["", *record.cells[1:]]).words:
         raise ValueError(
             f"{name}, line {record.line} ({some_of(record.cells, 5)}) could hold the columns' names or the first row "
             "of data. Give --header or --no-header."
         )
-    return bool(in_doubt if verdict is None else verdict)
+    return data if verdict else None
 
 
 def commented_header(source: Source, head: list[Record], first: Record, pattern: RowPattern) -> Record | None:
@@ -161,7 +165,7 @@ def column_names(name: str, header: Record, pattern: RowPattern) -> list[str]:
         if distinct and not any(re.fullmatch(r"-?[0-9]*[.,][0-9]+", cell) for cell in first):
             names.insert(0, "")
     # Loggers name columns for events, and write those fields only on the few rows that have one.
-    if len(names) < pattern.filled or filled_width(names) > max(pattern.width, pattern.widest):
+    if len(names) < pattern.filled or filled_width(names) > pattern.widest:
         raise misfit_header(name, header, pattern)
     return (names + [""] * pattern.width)[: max(pattern.width, filled_width(names))]
 

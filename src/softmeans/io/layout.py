@@ -1,15 +1,20 @@
-"""Finds the table among a file's rows. It is the block of like rows: what stands above and below it is left out."""
+"""Finds the table among a file's rows. It is the block of like rows: what stands above and below it is left out.
+
+Two rules keep data from being lost. A row that has values, or is labelled as the others are, stays in the block, and
+is refused later if it is damaged. And a row of numbers is left out only for its numbers, never for its name alone.
+"""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 
 import numpy as np
 
-from softmeans.io.footer import notes_below
 from softmeans.io.header import STRAY_ROWS, column_names, commented_header, find_header, misfit_header
+from softmeans.io.numeric_header import is_headed
 from softmeans.io.pattern import Record, RowPattern, Source, count_numbers, filled_width, is_comment, touch
-from softmeans.io.table import ReadOptions
+from softmeans.io.table import ReadOptions, shorten
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _STRETCHES = 400, 200_000, 8
 
@@ -58,7 +63,7 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
     names = None if header is None else column_names(source.name, header, pattern)
     first_line = rows[start].line
     above_notes = [record for record in head if record.line < first_line and record.line != (header or [0])[0]]
-    below_notes = [] if last else notes_below(source, pattern, first_line)
+    below_notes = [] if last else _notes_below(source, pattern, first_line)
     last_line = below_notes[0].line - 1 if below_notes else min(last or source.n_lines, source.n_lines)
     least_width = min(pattern.width, max(pattern.filled, filled_width(names or [])))
     layout = Layout(names, first_line, last_line, len(names or []) or pattern.width, least_width, pattern)
@@ -67,15 +72,26 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
     else:
         layout.left_out = above_notes + below_notes
         _refuse_second_table(source.name, layout)
-    if header is not None and names and not names[0] and header.cells[0].strip():
-        layout.notes.append(
-            "The header is one name short, so the first column was read as row names, as R writes them."
-        )
-    if options.header is None and header is None and not first:
-        layout.notes.append(f"Line {first_line} was read as data. If it holds the columns' names, give --header.")
-    elif options.header is None and header is not None and pattern.is_data(header):
-        layout.notes.append(f"Line {header.line} was read as the columns' names. If it is data, give --no-header.")
+    layout.notes += _decisions(header, rows[start], names, pattern, options)
     return layout
+
+
+def _decisions(
+    header: Record | None, first: Record, names: list[str] | None, pattern: RowPattern, options: ReadOptions
+) -> Iterator[str]:
+    """How the first rows were read, where the user may have meant them otherwise."""
+    is_found = options.header is None and not options.row_range()[0]
+    if header is None:
+        if is_found:
+            yield f"Line {first.line} was read as data. If it holds the columns' names, give --header."
+        return
+    if names and not names[0] and header.cells[0].strip():
+        yield "The header is one name short, so the first column was read as row names, as R writes them."
+    if options.header is None and pattern.is_data(header):
+        yield f"Line {header.line} was read as the columns' names. If it is data, give --no-header."
+    if is_found and is_headed(first, pattern):
+        label = shorten(first.cells[0], 20)
+        yield f"Line {first.line} ({label}) was read as data. If it is not, give --rows {first.line + 1}:"
 
 
 def _sample(source: Source, first: int, last: int) -> list[Record]:
@@ -108,6 +124,30 @@ def _read_head(source: Source, pattern: RowPattern, first: int | None) -> list[R
     if first and first >= head[-1].line:
         head += islice(source.records(head[-1].line + 1, source.n_lines), 3)
     return head
+
+
+def _notes_below(source: Source, pattern: RowPattern, first_line: int) -> list[Record]:
+    """The rows after the last clear row of data, and after any that follow it closely and may be data too."""
+    n_lines = 4
+    while pattern.numeric:
+        start = max(first_line, source.n_lines - n_lines)
+        tail, is_whole = list(source.records(start, source.n_lines)), start == first_line
+        # The tail may start inside a cell of several lines, so its first rows decide nothing.
+        clear = (at for at in range(len(tail) - 1, 0 if is_whole else 2, -1) if _is_clear(tail[at], pattern))
+        if (at := next(clear, 0)) or is_whole:
+            while at + 1 < len(tail) and touch(tail[at], tail[at + 1]) and pattern.may_be_data(tail[at + 1]):
+                at += 1
+            return tail[at + 1 :]
+        n_lines *= 32
+    return []
+
+
+def _is_clear(record: Record, pattern: RowPattern) -> bool:
+    """Whether a row is data wherever it stands. One number alone may be a setting, such as `Gain,100`."""
+    if not pattern.may_be_data(record):
+        return False
+    n_values = pattern.tally(record.cells).n_values
+    return pattern.fits(record.cells) and (n_values >= min(2, len(pattern.numeric)) or pattern.is_coded(record))
 
 
 def _refuse_second_table(name: str, layout: Layout) -> None:

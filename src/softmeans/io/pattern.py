@@ -18,6 +18,8 @@ from softmeans.io.cells import (
 
 _GEO_ATTRIBUTE = re.compile(r"![A-Za-z]+_\w+")
 _RULE = re.compile(r"[+:| ]*[-=_]{3}")
+_LIKE_A_NUMBER = re.compile(r"[-+<>]?[.,]?[0-9]\S{0,20}")  # a typo such as 3.4o too
+_MOST_CELLS = 48  # of a long row, about this many are looked at
 
 
 class Record(NamedTuple):
@@ -25,6 +27,14 @@ class Record(NamedTuple):
 
     line: int
     cells: list[str]
+
+
+class Tally(NamedTuple):
+    """What a row holds in the columns of numbers."""
+
+    n_values: int
+    n_gaps: int  # placeholders, such as NA or ND
+    words: list[str]
 
 
 class Source(Protocol):
@@ -70,7 +80,7 @@ def count_numbers(cells: Sequence[str]) -> int:
 
 
 def _sampled_positions(width: int) -> Sequence[int]:
-    return range(width) if width <= 48 else [*range(32), *range(32, width - 1, width // 16), width - 1]
+    return range(width) if width <= _MOST_CELLS else [*range(32), *range(32, width - 1, width // 16), width - 1]
 
 
 def _code_of(label: str) -> str:
@@ -87,14 +97,13 @@ class RowPattern:
         # The table is where the numbers are. Among equals, later rows win, since titles stand above.
         weights: dict[int, float] = defaultdict(float)
         for at, ((_, cells), count) in enumerate(zip(sample, counts, strict=True)):
-            weights[len(cells)] += count**2 / min(len(cells), 48) + 1e-6 * (1 + at / len(sample))
+            weights[len(cells)] += count**2 / min(len(cells), _MOST_CELLS) + 1e-6 * (1 + at / len(sample))
         self.width = max(weights, key=weights.__getitem__)
         alike = [
             (record, count) for record, count in zip(sample, counts, strict=True) if len(record.cells) == self.width
         ]
         usual = sorted(count for _, count in alike)[len(alike) * 3 // 4]
         self.rows = [record for record, count in alike if 2 * count >= usual]
-        self.widest = max(len(cells) for (_, cells), count in zip(sample, counts, strict=True) if 2 * count >= usual)
         self.filled = max(filled_width(cells) for _, cells in self.rows)
         self._positions = _sampled_positions(self.width)
         self._usual_cells = median(self._count_filled(cells) for _, cells in self.rows)
@@ -103,6 +112,8 @@ class RowPattern:
         for position in self._positions:
             self._learn_column(position)
         self.numeric = list(self._units)
+        longer = (cells for _, cells in sample if len(cells) > self.width and not self.tally(cells).words)
+        self.widest = max((len(cells) for cells in longer if count_numbers(cells)), default=self.width)
         self._codes = Counter(_code_of(cells[0]) for _, cells in self.rows if 0 in self._shapes)
 
     def _learn_column(self, position: int) -> None:
@@ -120,8 +131,7 @@ class RowPattern:
     def _count_filled(self, cells: list[str]) -> int:
         return sum(bool(cells[position].strip()) for position in self._positions if position < len(cells))
 
-    def tally(self, cells: list[str]) -> tuple[int, int, list[str]]:
-        """In the columns of numbers: how many values and how many placeholders the row has, and its other words."""
+    def tally(self, cells: list[str]) -> Tally:
         n_values, n_gaps, words = 0, 0, []
         for position, unit in self._units.items():
             if position >= len(cells) or not (cell := cells[position].strip()):
@@ -132,7 +142,7 @@ class RowPattern:
                 n_gaps += 1
             else:
                 words.append(cell)
-        return n_values, n_gaps, words
+        return Tally(n_values, n_gaps, words)
 
     def fits(self, cells: list[str]) -> bool:
         return len(cells) >= self.filled and filled_width(cells) <= self.width
@@ -154,10 +164,6 @@ class RowPattern:
         code = _code_of(record.cells[0])
         return "0" in code and code.lower() != code.upper() and 2 * self._codes[code] > max(2, len(self.rows))
 
-    def is_caption(self, record: Record) -> bool:
-        """Whether the row holds nothing but some text that is unlike the labels."""
-        return filled_width(record.cells) == 1 and 0 in self._shapes and self.has_like_labels(record) is False
-
     def is_data(self, record: Record) -> bool:
         """Whether the row is full, with mostly values or placeholders where the numbers belong, or with a code."""
         cells = record.cells
@@ -169,12 +175,20 @@ class RowPattern:
         # Na and Nd are elements too, so placeholders alone make no row of data.
         return n_values > 0 or self.has_like_labels(record) is not False
 
-    def is_sparse_data(self, record: Record) -> bool:
-        """Whether the row has every field, but perhaps few values or none. A padded note has a sentence instead."""
-        n_values, _, words = self.tally(record.cells)
-        text = next((cell for cell in record.cells if cell.strip() and not split_unit(cell)), "")
-        is_sentence = re.search(r": |:$|\S \S++ \S", text) and not self.has_like_labels(record)
-        return self.fits(record.cells) and not (words or self.is_caption(record)) and (n_values > 1 or not is_sentence)
+    def may_be_data(self, record: Record) -> bool:
+        """Whether a sparse or damaged row could be meant as data: it has values, or is labelled as the others are."""
+        cells = record.cells
+        typed = [cell.strip() for cell in cells if cell.strip()][:_MOST_CELLS]
+        n_numbers = sum(_LIKE_A_NUMBER.fullmatch(cell) is not None for cell in typed)
+        n_values, n_gaps, words = self.tally(cells)
+        if is_comment(cells, self.width):
+            return False
+        if (self.fits(cells) and n_values + n_gaps > len(words)) or 2 * n_numbers > len(typed):
+            return True
+        if (like_labels := self.has_like_labels(record)) is None:
+            return len(typed) == self.filled and " " not in "".join(typed)
+        is_whole_row = filled_width(cells) == self.filled or (self.fits(cells) and not words)
+        return like_labels and (is_whole_row or re.search("[0-9]", "".join(typed)) is not None)
 
     def is_names(self, record: Record) -> bool:
         """Whether the row is as wide as the data, or one short as R writes it, with words above the numbers."""

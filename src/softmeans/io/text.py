@@ -119,15 +119,10 @@ def _read_bytes(path: Path) -> bytes:
             file = gzip.GzipFile(fileobj=raw)
             content = file.read(UNCHECKED_BYTES)
             # The rest is measured before it is kept, so that a refusal needs little memory.
-            size = len(content)
-            while size <= MOST_BYTES and (chunk := file.read(1 << 22)):
-                size += len(chunk)
-            if size > MOST_BYTES:
+            if file.seek(MOST_BYTES + 1) > MOST_BYTES:
                 raise ValueError(too_large)
-            if size > len(content):
-                file.seek(0)
-                return file.read()
-            return content
+            file.seek(len(content))
+            return content + file.read()
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"{path} is a damaged gzip file: {error}.") from error
 

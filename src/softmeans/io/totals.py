@@ -1,7 +1,11 @@
-"""Leaves out the rows at a table's head and foot that sum up the others."""
+"""Leaves out the rows at a table's head and foot that sum up the others.
+
+The numbers decide. Under any name, they must be the sum or mean to their last digit. Under a name such as Total, it is
+enough that they are much nearer to it than any row of data is.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain, pairwise, product
 
 import numpy as np
@@ -13,13 +17,12 @@ from softmeans.io.table import Table, shorten, some_of
 
 _MOST_ABOVE, _MOST_BELOW = 3, 9
 _CHANCE = 2e-4  # a row of data may match by accident at most this often
-_TOTAL = re.compile(
-    r"(?i)(grand |overall )?(totals?|sum|mean|average|avg\.?)\s*(\(.*\))?:?|__[a-z_]+"
-)  # __ as in HTSeq
+_RIVALS = 200  # rows of data that a named row is compared with
+_TOTAL = r"(grand |overall )?(totals?|sum|mean|average|avg\.?)\s*(\(.*\))?|__[a-z_]+"  # __ as in HTSeq's counts
 _SUBTOTAL = r"(?i)(total|average)\s*$|^\s*(sub-?)?total"
 Statistic = Callable[[np.ndarray], float]
-# These can be names too, so they count only below a total, or where the values bear them out.
 _STATISTICS: dict[str, list[Statistic]] = {
+    _TOTAL: [np.sum, np.mean],
     r"s\.?d\.?|std?\.? ?dev\w*\.?|std|standard deviation": [np.std, lambda values: np.std(values, ddof=1)],
     r"s\.?e\.?m?\.?|standard error": [lambda values: np.std(values, ddof=1) / np.sqrt(len(values))],
     "median|50%": [np.median],
@@ -32,14 +35,17 @@ _STATISTICS: dict[str, list[Statistic]] = {
 
 def drop_totals(table: Table, above: bool = True, below: bool = True) -> None:
     """`above` and `below` say at which ends of the table to look."""
+    assert table.lines is not None
     n_rows, data = table.n_rows, _rows_of_data(table, above, below)
     subtotals = _subtotals(table, data) if below else []
-    totals = [*range(data.start), *subtotals, *range(data.stop, n_rows)]
-    if totals and table.lines is not None:
+    if totals := [*range(data.start), *subtotals, *range(data.stop, n_rows)]:
         listed = [f"{table.lines[row]} {shorten(_label(table, row), 20)}".strip() for row in totals[:6]]
         lines = f"line{'s' * (len(totals) > 1)} {some_of(listed + totals[6:], 6)}"
         table.notes.append(f"Left out as totals or like statistics: {lines}. --rows overrides this.")
         table.keep_rows(np.delete(np.arange(n_rows), totals) if subtotals else data)
+    elif below and np.sum in (_statistics_named(table, n_rows - 1) or ()):
+        line, label = table.lines[-1], shorten(_label(table, n_rows - 1), 20)
+        table.notes.append(f"Line {line} ({label}) was read as data. If it is not, give --rows :{line - 1}")
 
 
 def _rows_of_data(table: Table, above: bool, below: bool) -> slice:
@@ -47,22 +53,30 @@ def _rows_of_data(table: Table, above: bool, below: bool) -> slice:
     cuts = product(range(_MOST_ABOVE * above + 1), range(_MOST_BELOW * below + 1))
     for n_above, n_below in sorted(cuts, key=sum, reverse=True):
         data = slice(n_above, table.n_rows - n_below)
-        is_headed = data.stop - data.start > 1 and all(_is_leading_total(table, row, data) for row in range(n_above))
-        if is_headed and _is_summary_block(table, range(data.stop, table.n_rows), data):
+        if data.stop - data.start < 2 or not all(_is_statistic(table, row, data) for row in range(n_above)):
+            continue
+        foot = range(data.stop, table.n_rows)
+        if all((_is_statistic if row == data.stop else _follows)(table, row, data) for row in foot):
             return data
     return slice(0, table.n_rows)
 
 
-def _is_leading_total(table: Table, row: int, data: slice) -> bool:
-    """A row named Total may count more than the table shows, but then it is far above the other rows."""
-    columns = (readable_numbers(table, position) for position in table.formats)
-    is_named = _TOTAL.fullmatch(label := _label(table, row))
-    n_above = sum(column[row] > 2 * np.fmax.reduce(np.abs(column[data])) for column in columns) if is_named else 0
-    return n_above > 1 or _matches(table, row, data, _statistics_named(label) if row else None)
+def _is_statistic(table: Table, row: int, data: slice) -> bool:
+    if named := _statistics_named(table, row):
+        return _is_nearest(table, row, data, named) or (np.sum in named and _is_set_apart(table, row, data))
+    return _matches(table, row, data)
 
 
-def _statistics_named(label: str) -> list[Statistic] | None:
-    return next((ways for name, ways in _STATISTICS.items() if re.fullmatch(f"(?i)({name}):?", label)), None)
+def _follows(table: Table, row: int, data: slice) -> bool:
+    """Whether a row below a total is a further statistic. No data are expected there, so a name is enough."""
+    is_empty = all(np.isnan(readable_numbers(table, position)[row]) for position in table.formats)
+    is_named = _statistics_named(table, row) is not None
+    return (
+        is_empty
+        or is_named
+        or _matches(table, row, data)
+        or _matches(table, row, data, [*chain(*_STATISTICS.values())])
+    )
 
 
 def _subtotals(table: Table, data: slice) -> list[int]:
@@ -77,30 +91,8 @@ def _subtotals(table: Table, data: slice) -> list[int]:
     return []
 
 
-def _is_summary_block(table: Table, rows: range, data: slice) -> bool:
-    below_total = False
-    for row in rows:
-        label = _label(table, row)
-        named = _statistics_named(label)
-        if below_total and (named is not None or _is_empty(table, row)):
-            continue
-        # After an identifier, a word such as "Average" is a rating.
-        first_cell = next((cell for column in table.columns[:3] if (cell := column[row].as_py().strip())), "")
-        is_named_total = label == first_cell and _TOTAL.fullmatch(label)
-        # Below a total, the values may bear out a statistic under any name.
-        ways = [*chain(*_STATISTICS.values())] if below_total else named
-        if not (is_named_total or _matches(table, row, data) or (ways and _matches(table, row, data, ways))):
-            return False
-        below_total = True
-    return True
-
-
-def _is_empty(table: Table, row: int) -> bool:
-    return all(np.isnan(readable_numbers(table, position)[row]) for position in table.formats)
-
-
 def _label(table: Table, row: int) -> str:
-    """The row's first word, unless an earlier row has it there too. One that repeats is a category."""
+    """The row's first word, unless another row has it there too. One that repeats is a category."""
     for column in table.columns[:3]:
         cell = column[row].as_py()
         if cell.strip() and (split_unit(cell) is None or cell.strip() in ("25%", "50%", "75%")):
@@ -108,28 +100,66 @@ def _label(table: Table, row: int) -> str:
     return ""
 
 
+def _statistics_named(table: Table, row: int) -> list[Statistic] | None:
+    label = _label(table, row)
+    return next((ways for name, ways in _STATISTICS.items() if re.fullmatch(f"(?i)({name}):?", label)), None)
+
+
+def _is_set_apart(table: Table, row: int, data: slice) -> bool:
+    """Whether a row is not laid out as data: it follows a blank line, lacks a label, or has a word among numbers."""
+    assert table.lines is not None
+    for position, column in enumerate(table.columns[:3]):
+        is_blank = not column[row].as_py().strip()
+        if position in table.formats:
+            if not is_blank and column[row].as_py().strip() == _label(table, row):
+                return True
+        elif is_blank and not pc.any(pc.equal(column[data], "")).as_py():
+            return True
+    return bool(row and table.lines[row] - table.lines[row - 1] > 1)
+
+
+def _columns(table: Table, row: int, data: slice) -> Iterator[tuple[int, float, np.ndarray]]:
+    """Each column of measurements that varies: its position, the row's value in it, and the data's values."""
+    for position in table.formats:
+        column = readable_numbers(table, position)
+        if np.isfinite(value := column[row]):
+            others = column[data] if np.isfinite(column[data].sum()) else column[data][np.isfinite(column[data])]
+            varies = len(others) > 1 and (others[0] != others[-1] or (others != others[0]).any())
+            if varies and not _numbers_the_rows(others, position):
+                yield position, value, others
+
+
+def _is_nearest(table: Table, row: int, data: slice, statistics: list[Statistic]) -> bool:
+    """Whether the row is much nearer to the statistics than any row of data is."""
+    misses, n_above = [], 0
+    for position, value, others in _columns(table, row, data):
+        rivals = np.r_[value, readable_numbers(table, position)[data][:_RIVALS]]
+        miss = np.min([np.abs(rivals - statistic(others)) for statistic in statistics], axis=0) / np.std(others)
+        # A total may count more than the table shows, but then it is far above the other rows.
+        if np.sum in statistics and abs(value) > min(2 * np.abs(others).max(), 0.99 * np.abs(others).sum()):
+            miss[0], n_above = 0, n_above + 1
+        misses.append(np.nan_to_num(miss, nan=1, posinf=1))
+    if not misses or 2 * n_above > len(misses):
+        return True
+    own, *of_rivals = np.mean(misses, axis=0)
+    return bool(3 * own < min(of_rivals))
+
+
 def _matches(table: Table, row: int, data: slice, statistics: list[Statistic] | None = None) -> bool:
     """Whether the row has the sum or mean, or else one of the given statistics, in every column that varies."""
     chances, any_nonzero = [], False
-    for position, form in table.formats.items():
-        column, cells = readable_numbers(table, position), table.columns[position]
-        value, others = column[row], column[data]
-        if not np.isfinite(value):
+    for position, value, others in _columns(table, row, data):
+        if len(others) < 3:
             continue
-        if not np.isfinite(total := others.sum()):
-            total = (others := others[np.isfinite(others)]).sum()
-        if len(others) < 3 or (others[0] == others[-1] and (others == others[0]).all()):
-            continue
-        tolerance = _last_place(cells[row].as_py(), form.decimal) / 2 + 1e-9 * abs(value)
+        cells, decimal, total = table.columns[position], table.formats[position].decimal, others.sum()
+        tolerance = _last_place(cells[row].as_py(), decimal) / 2 + 1e-9 * abs(value)
         # A total may have been added up before the cells were rounded.
-        drift = min(_last_place(cells[data.start].as_py(), form.decimal) * np.sqrt(len(others)), 0.01 * abs(value))
+        drift = min(_last_place(cells[data.start].as_py(), decimal) * np.sqrt(len(others)), 0.01 * abs(value))
         misses = [abs(statistic(others) - value) for statistic in statistics or ()] or [
             abs(total - value) - drift,
             abs(total / len(others) - value) - drift / len(others) if len(others) > 4 else np.inf,
         ]
         if min(misses) > tolerance:
-            if _numbers_the_rows(others, position):
-                continue
             return False
         # How often a row of data would come as near to this value.
         n_near = np.count_nonzero(np.abs(others - value) <= tolerance)
