@@ -48,6 +48,8 @@ def roles(source, columns=None, ignore=None, weight=None, label=None, profiles=F
         ("NO", WHOLE, None),
         ("birth_year", YEARS, "year"),
         ("mm per year", YEARS, None),
+        ("sunshine h/year", YEARS, None),
+        ("rating", [3, 1, 6, 2, 5, 4], None),
         ("year_1", WHOLE, None),
         ("birthyear", YEARS, "year"),
         ("yr_renovated", [0, 0, 1991, 0, 2002, 9999], "year"),
@@ -122,12 +124,40 @@ def test_the_order_of_the_rows_changes_no_role(seed):
 
 
 def test_some_names_are_carried_only_in_company():
-    def features(*names):
-        return roles(pd.DataFrame(dict.fromkeys(names, REPEATS)).assign(x=REAL))[0][:-1]
+    def features(*names, values=(5, 3, 5, 12, 2, 9)):
+        return roles(pd.DataFrame(dict.fromkeys(names, values)).assign(x=REAL))[0][:-1]
 
     assert features("Month", "Day", "HR") == ["Month", "HR"]
     assert features("Chr", "Start", "End", "Length") == []
     assert features("Length", "Day", "Mo") == ["Length", "Day", "Mo"]
+    assert features("Mo", "Dy") == []
+    assert features("Mo", "Dy", values=REAL) == ["Mo", "Dy"]
+    assert features("mm", "dd", values=[5, 30, 5, 130, 2, 9]) == ["mm", "dd"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_measurement_named_like_an_identifier_is_told_by_the_column_beside_it(seed):
+    rng = np.random.default_rng(seed)
+    level, dose = rng.lognormal(4, 1, 40), 10 * np.arange(40)
+    frame = pd.DataFrame(
+        {
+            "Patient": rng.permutation(40) // 2 + 20,
+            "age": rng.integers(20, 40, 40),
+            "Control": rng.poisson(level),
+            "Sample": rng.poisson(level * rng.lognormal(0, 0.2, 40)),
+            "nominal": dose,
+            "measured": rng.normal(dose, 5),
+        }
+    )
+    assert roles(frame)[1] == {"Patient": "identifier"}
+
+
+def test_no_gene_or_word_is_lost_from_a_wide_table_of_few_rows():
+    counts = np.random.default_rng(0).poisson(3, (6, 3000))
+    frame = pd.DataFrame(counts[:, np.ptp(counts, axis=0) > 0]).add_prefix("g")
+    frame = frame.rename(columns={"g500": "ID2", "g900": "patient", "g901": "class", "g2000": "zip"})
+    frame.insert(0, "sample_id", WHOLE)
+    assert roles(frame)[1] == {"sample_id": "identifier"}
 
 
 def test_a_column_far_off_a_profiles_scale_is_carried():

@@ -1,7 +1,7 @@
 """What a column's name says about its role. The patterns match a name as `words_of` gives it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Sequence
 from math import inf
 
 import numpy as np
@@ -21,25 +21,26 @@ _UNIQUE_IDENTIFIER = re.compile(
     rf"|(({_THINGS}|{_NUMBERED}) ?)?({_NUMBERING}|index|idx)|case|animal|mouse|person|customer"
     r"|(s[lr]?|tree) no|seqn|mrn|sku|barcode|entrez ?(gene)?|unnamed 0 \d|level \d"
 )
+_YEAR = r"\w*(year|jahr)|yr|yyyy|fy|yob|jaar|année|a(ñ|nn?)o|vintage|season"
+_POSTAL = "zip|(zip|post|postal|pin) ?code|postal|plz|postleitzahl|zcta|fips"
 # Numbers that are no amounts: the reason, the name, then the least and the greatest value.
 _CODES = [
-    (
-        "year",
-        r"(?!.*\bper\b)(.* )?(\w*(year|jahr)|yr|yyyy|fy|yob|jaar|année|a(ñ|nn?)o|vintage|season)( .*)?",
-        1500,
-        2200,
-    ),
+    ("year", rf"(?!.*\bper\b)(.* )?({_YEAR})( .*)?", 1500, 2200),
     ("date", r"(?!.*\bto date)(.* )?((birth)?date|datum|fecha|dob|timestamp|datetime|yyyymm(dd)?)( .*)?", 1e4, inf),
     ("date", r"year ?month|period", 1900_01, 2100_12),
     ("date", r"(unix ?)?time|epoch", 6e8, 3e9),  # seconds since 1970
-    (
-        "postal code",
-        r"(.* )?(zip|(zip|post|postal|pin) ?code|postal|plz|postleitzahl|zcta|fips)( code\b.*| 5)?",
-        1,
-        inf,
-    ),
+    ("postal code", rf"(.* )?({_POSTAL})( code\b.*| 5)?", 1, inf),
 ]
 _ANY_CODE = re.compile("|".join(f"(?:{name})" for _, name, _, _ in _CODES))
+# The parts of a date, each with its greatest value. Mo and Dy are elements too, and mm is a unit.
+_DATE_PARTS = {
+    **dict.fromkeys(["month", "mo", "mm"], 12),
+    **dict.fromkeys(["day", "dy", "da", "dd"], 31),
+    **dict.fromkeys(["hour", "hr", "hh"], 2400),
+    "minute": 60,
+    "yy": 2200,
+    "doy": 366,
+}
 _CHROMOSOME = {"chr", "chrom", "chromosome", "seqnames"}
 # Names that are no features beside certain others: the reason, those others (one of each set), and the names.
 _IN_COMPANY = [
@@ -61,17 +62,23 @@ _BEARING = re.compile(r"dir|deg|azimuth|bearing|heading")
 
 
 def words_of(name: str) -> str:
-    """`PassengerId` and `passenger_id` both give `passenger id`. The sign # reads as "number"."""
+    """`PassengerId` and `passenger_id` both give `passenger id`. The sign # reads as "number", and / as "per"."""
     if name == "NO":
         return "nitric oxide"
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " number ").lower()
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " number ").replace("/", " per ").lower()
     return " ".join(re.findall(r"[^\W\d_]+|\d+", name))
 
 
-def reasons_in_company(names: Collection[str]) -> dict[str, str]:
+def reasons_in_company(names: Sequence[str], numbers_at: Callable[[int], np.ndarray]) -> dict[str, str]:
     """For a table with these names, the names that describe a row instead of measuring it, and why."""
-    present = set(names)
-    return {name: why for why, company, found in _IN_COMPANY if all(present & one for one in company) for name in found}
+
+    def fits(position: int) -> bool:
+        values = numbers_at(position)
+        return not ((values % 1 > 0) | (values > _DATE_PARTS[names[position]])).any()
+
+    present = {name for position, name in enumerate(names) if name not in _DATE_PARTS or fits(position)}
+    found = ((why, named) for why, company, named in _IN_COMPANY if all(present & one for one in company))
+    return {name: why for why, named in found for name in named & present}
 
 
 def reason_for_codes(name: str, values: np.ndarray) -> str | None:

@@ -22,6 +22,7 @@ from softmeans.workflows.table.role_names import (
 )
 
 _UNNAMED = ("", "Unnamed: 0")
+_MANY_COLUMNS, _OUTER_COLUMNS = 500, 40
 _OFF_SCALE = 10  # times the largest other column of a profile
 
 
@@ -86,8 +87,13 @@ def _find_carried(table: Table, positions: list[int]) -> dict[int, str]:
         return {}
     # An array is scanned by rows, once, as it may lie on disk.
     ranges = None if table.matrix is None else np.column_stack(column_ranges(table.matrix))
-    names = [words_of(name) for name in table.header or [""] * len(table.columns)]
-    in_company = reasons_in_company(names)
+    # Amid hundreds of genes or words, some are called ID2 or `patient`, or look like codes by chance.
+    width = len(table.columns)
+    inner = range(_OUTER_COLUMNS, width - _OUTER_COLUMNS) if width > _MANY_COLUMNS else range(0)
+    names = ["" if at in inner else words_of(name) for at, name in enumerate(table.header or [""] * width)]
+    in_company = reasons_in_company(
+        names, lambda at: readable_numbers(table, at) if holds_numbers(table, at) else np.zeros(0)
+    )
     reasons, whole = {}, []
     for position in positions:
         reason = _reason_by_kind(table, position, names[position]) or in_company.get(names[position])
@@ -96,13 +102,27 @@ def _find_carried(table: Table, positions: list[int]) -> dict[int, str]:
             low, high = (np.fmin.reduce(values), np.fmax.reduce(values)) if ranges is None else ranges[position]
             if not low < high:
                 reason = _reason_for_one_value(table, position, low)
+            elif position in inner:
+                continue
             elif not (reason := reason_for_codes(names[position], values)) and _is_whole(low) and _is_whole(high):
-                reason = _reason_for_whole_numbers(names[position], values, float(low), float(high))
+                reason = _reason_for_whole_numbers(position, names[position], values, float(low), float(high))
                 whole.append(position)
         if reason:
             reasons[position] = reason
+    features = {*positions} - {*reasons}
+    for position in [at for at in whole if reasons.get(at) == "identifier" and "id" not in names[at].split()]:
+        if any(_go_together(table, position, beside) for beside in features & {position - 1, position + 1}):
+            del reasons[position]
     unsettled = [at for at in whole if reasons.get(at, "counter") == "counter" and not is_bearing(names[at])]
     return reasons | dict.fromkeys(_with_leading_zeros(table, unsettled), "identifier")
+
+
+def _go_together(table: Table, position: int, beside: int) -> bool:
+    """Whether two columns have nearly the same values row by row, as `Sample` and `Control` may. No identifier does."""
+    values, others = (readable_numbers(table, at).astype(float) for at in (position, beside))
+    known = np.isfinite(values) & np.isfinite(others)
+    values, others = values[known], others[known]
+    return len(values) > 7 and bool(np.abs(values - others).mean() < 0.6 * np.abs(values - np.median(values)).mean())
 
 
 def _reason_by_kind(table: Table, position: int, name: str) -> str | None:
@@ -131,11 +151,14 @@ def _is_whole(value: float) -> bool:
     return float(value).is_integer()
 
 
-def _reason_for_whole_numbers(name: str, values: np.ndarray, low: float, high: float) -> str | None:
-    """Both name and values decide, and the order of the rows never does."""
+def _reason_for_whole_numbers(position: int, name: str, values: np.ndarray, low: float, high: float) -> str | None:
+    """Both name and values decide."""
     n_rows = len(values)
-    # Among a few rows, measurements may well be evenly spaced.
-    may_count = n_rows > 7 or (n_rows > 3 and low in (0, 1) and high - low == n_rows - 1)
+    # Among a few rows, measurements may well be evenly spaced. An identifier then stands first, or is in order.
+    is_counter = low in (0, 1) and high - low == n_rows - 1
+    may_count = n_rows > 15 or (
+        n_rows > (3 if is_counter else 7) and (not position or (values[1:] > values[:-1]).all())
+    )
     may_count = may_count and (high - low) % (n_rows - 1) == 0
     may_be_dates = low > 1800_00_00 and high < 2200_00_00
     if not (identifies(name) or may_count or may_be_dates or identifies_if_unique(name)):
@@ -145,7 +168,7 @@ def _reason_for_whole_numbers(name: str, values: np.ndarray, low: float, high: f
         return None
     steps = np.diff(values)
     if may_count and (steps == (high - low) / (n_rows - 1)).all():
-        return "counter" if low in (0, 1) and steps[0] == 1 else "identifier"
+        return "counter" if is_counter else "identifier"
     if identifies(name) or (identifies_if_unique(name) and steps.all()):
         return "identifier"
     return "date" if may_be_dates and _are_dates(values) else None
