@@ -73,11 +73,13 @@ class Reader:
     def run(self, job_for: Callable[[], Any], metric: Any) -> Any:
         """Do a job from `job_for` on each stretch of rows. The first is returned, holding the sums of all."""
         first, n_rows, work_per_row = job_for(), self._n_rows, self._work_per_row
-        if n_rows * work_per_row < 2 * _LEAST_STRETCH:
+        block, n_sums = n_rows, 0
+        if n_rows * work_per_row >= 2 * _LEAST_STRETCH:
+            n_sums = sum(part.size for part in _sums_of(first))
+            block = block_rows(n_rows, work_per_row, n_sums, self.shape.length)
+        if block >= n_rows:
             self._run_rows(first, metric, 0, n_rows, n_rows, _NO_SUMS, _NO_SLOTS)
             return first
-        n_sums = sum(part.size for part in _sums_of(first))
-        block = block_rows(n_rows, work_per_row, n_sums, self.shape.length)
         n_blocks = -(-n_rows // block)
         n_stretches = self._count_stretches(n_rows * work_per_row, n_blocks, n_sums)
 

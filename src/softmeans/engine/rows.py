@@ -14,7 +14,7 @@ from softmeans.engine.laws import Law
 from softmeans.engine.metrics import Prototypes, centers_of
 from softmeans.engine.sampling import Odds
 from softmeans.engine.stats import ColumnStats, units_for_centers
-from softmeans.engine.units import Units, unit_length
+from softmeans.engine.units import Units, lengths_of
 
 if TYPE_CHECKING:
     from softmeans.engine.array_rows import ArrayRows
@@ -175,8 +175,10 @@ class Rows(ABC):
         """
         moment, mass = moment[..., : self.n_features], mass[..., : self.n_features]
         units, weighted = self.units, np.count_nonzero(mass) == mass.size
-        means = moment / (mass if weighted else np.where(mass > 0, mass, 1))
+        means = np.divide(moment, mass if weighted else np.where(mass > 0, mass, 1), order="C")
         means /= units.scale
         means += units.origin
         means = means if weighted else np.where(mass > 0, means, centers_of(centers))
-        return unit_length(means) if units.cosine else means
+        if units.cosine:
+            means /= lengths_of(means)[..., None]
+        return means

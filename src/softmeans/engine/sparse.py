@@ -8,7 +8,7 @@ import numpy as np
 from softmeans.engine.lanes import LANES_BYTES, filled, load, store, width
 from softmeans.engine.loader import select_rows
 from softmeans.engine.tile import Tile, aligned_zeros, rounded_up
-from softmeans.engine.units import Units
+from softmeans.engine.units import Units, lengths_of
 
 _LANES = LANES_BYTES // 8
 _ROUNDING = 2.0**-46  # a distance this much smaller than its terms is 0: the row lies on the centre
@@ -71,10 +71,11 @@ class SparseDot(NamedTuple):
 
     @classmethod
     def of(cls, centers: np.ndarray, units: Units) -> "SparseDot":
-        scaled = units.scaled(centers)
         by_feature = aligned_zeros(SparseSource.sums_shape(centers.shape[1], len(centers)), units.dtype)
-        by_feature[:, : len(centers)] = scaled.T
-        return cls(by_feature, np.einsum("ij,ij->i", scaled, scaled))
+        lengths = lengths_of(centers) if units.cosine else 1.0
+        # Sparse rows have their origin at 0. The centres can be megabytes, so they are written just once.
+        scaled = np.multiply(centers.T, units.scale / lengths, out=by_feature[:, : len(centers)], dtype=units.dtype)
+        return cls(by_feature, np.einsum("ji,ji->i", scaled, scaled))
 
     def kernel(self, tile: Tile, present: Any, count: int) -> None:
         source, values, D = tile.source, tile.values, tile.D

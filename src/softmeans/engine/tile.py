@@ -65,9 +65,10 @@ class _Workspace(threading.local):
         used, arrays = self._views.get(shape) or self._lay_out(shape)
         tile = Tile._make((*arrays, source))
         if arrays is not self._last:
-            self._last = arrays
+            self._last = ()  # in case Ctrl-C lands before the memory is ready
             used.fill(0)
             tile.inflation.fill(1)
+            self._last = arrays
         return tile
 
     def _lay_out(self, shape: TileShape) -> tuple[np.ndarray, tuple[Any, ...]]:

@@ -23,14 +23,20 @@ def _scale_to(peak: float, exponent: int, limit: int) -> float:
     return 2.0 ** min(exponent - math.frexp(peak)[1], limit)
 
 
-def unit_length(points: np.ndarray) -> np.ndarray:
-    """Points as float64 directions. A point at 0 stays there. With gaps, the cells get their share of the length."""
+def lengths_of(points: np.ndarray) -> np.ndarray:
+    """What divides points to unit length: 1 for a point at 0. With gaps, the cells get their share of the length."""
     points = np.asarray(points, np.float64)
     squares = np.einsum("...j,...j", points, points)
     if np.isnan(squares).any():
         seen = points == points
         squares = np.nansum(points * points, axis=-1) * (points.shape[-1] / np.maximum(seen.sum(axis=-1), 1))
-    return points / np.sqrt(np.where(squares > 0, squares, 1))[..., None]
+    return np.sqrt(np.where(squares > 0, squares, 1))
+
+
+def unit_length(points: np.ndarray) -> np.ndarray:
+    """Points as float64 directions. A point at 0 stays there."""
+    points = np.asarray(points, np.float64)
+    return points / lengths_of(points)[..., None]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from softmeans.engine.compiling import helper
+from softmeans.engine.compiling import helper, lean_kernel
 from softmeans.engine.lanes import (
     LANES_BYTES,
     REGISTERS,
@@ -185,16 +185,11 @@ class DotProduct(NamedTuple):
     def of(cls, centers: np.ndarray, units: Units) -> "DotProduct":
         (n_clusters, n_features), dtype = centers.shape, units.dtype
         lines = aligned_zeros((2 * n_clusters + 1, rounded_up(n_features, LANES_BYTES // dtype.itemsize)), dtype)
-        padded, pivot, directions = lines[:n_clusters], lines[n_clusters:][:1], lines[n_clusters + 1 :]
-        padded[:, :n_features] = units.scaled(centers)
-        np.divide(padded.sum(axis=0), n_clusters, out=pivot[0])
-        np.multiply(pivot - padded, 2, out=directions)
-        exact = lines[n_clusters:].astype(np.float64, copy=False)  # the pivot, then the directions
-        squares = np.einsum("ij,ij->i", exact, exact)
-        lengths = np.sqrt(squares)
-        constants = squares[1:] / 4 - np.einsum("ij,j->i", exact[1:], exact[0])
-        sizes = lengths[1:] * (lengths[1:] / 4 + lengths[0] / 2)
-        return cls(padded, pivot, directions, constants, sizes)
+        lines[:n_clusters, :n_features] = units.scaled(centers)
+        parts = lines[:n_clusters], lines[-1:], lines[n_clusters:-1]
+        metric = cls(*parts, np.empty(n_clusters), np.empty(n_clusters))
+        _set_terms(metric)
+        return metric
 
     def kernel(self, tile: Tile, present: Any, count: int) -> None:
         rows, D, directions, squares = tile.values, tile.D, self.directions, tile.spare[0]
@@ -220,3 +215,24 @@ class DotProduct(NamedTuple):
                     row = first + trailing_zeros(cancelled)
                     D[i, row] = _squared_distance(rows, row, self.centers, i)
                     cancelled &= cancelled - 1
+
+
+@lean_kernel
+def _set_terms(metric: DotProduct) -> None:
+    """Fill in all that follows from the centres. The pivot is their mean."""
+    centers, pivot, directions, constants, sizes = metric
+    for i in range(len(centers)):
+        for j in range(centers.shape[1]):
+            pivot[0, j] += centers[i, j]
+    pivot_square = 0.0
+    for j in range(centers.shape[1]):
+        pivot[0, j] /= len(centers)
+        pivot_square += np.float64(pivot[0, j]) * pivot[0, j]
+    for i in range(len(centers)):
+        squares = product = 0.0
+        for j in range(centers.shape[1]):
+            step = np.float64(centers[i, j] - pivot[0, j])
+            directions[i, j] = -2 * step
+            squares += step * step
+            product += step * pivot[0, j]
+        constants[i], sizes[i] = squares + 2 * product, squares + math.sqrt(squares) * math.sqrt(pivot_square)

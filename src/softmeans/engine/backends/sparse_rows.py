@@ -109,7 +109,7 @@ class SparseRows(ArrayRows):
         return _scaled_rows(self.X[self.positions(rows)], self.units.cosine, dtype)
 
     def means(self, moment: np.ndarray, mass: np.ndarray, centers: Prototypes) -> np.ndarray:
-        return super().means(np.ascontiguousarray(moment.T[: len(mass)]), mass, centers)
+        return super().means(moment.T[: len(mass)], mass, centers)
 
     def sample(self, size: int, seed: int, odds: Odds | None = None) -> ArrayRows:
         draw = self.draw(size, seed, odds, read=False)
