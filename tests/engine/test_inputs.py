@@ -1,6 +1,7 @@
 """Kinds of input that the estimators convert or refuse."""
 
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +17,19 @@ def test_a_polars_frame_behaves_as_a_pandas_one(iris):
     assert_array_equal(FuzzyCMeans(3).fit_predict(frame), FuzzyCMeans(3).fit_predict(iris))
     with pytest.raises(ValueError, match=r"not numbers: \['day'\]"):
         FuzzyCMeans(3).fit(frame.with_columns(day=date(2020, 1, 1)))
+    with pytest.raises(ValueError, match=r"LazyFrame.*collect"):
+        FuzzyCMeans(3).fit(frame.lazy())
+
+
+@pytest.mark.parametrize("X", ["rows.csv", Path("rows.csv"), {"a": [1, 2]}, None])
+def test_what_holds_no_rows_is_named(X):
+    with pytest.raises(ValueError, match=f"array or a data frame, got {type(X).__name__}"):
+        FuzzyCMeans(2).fit(X)
+
+
+def test_a_masked_weight_is_not_read(iris):
+    with pytest.raises(ValueError, match="row 7 has nan"):
+        FuzzyCMeans(2).fit(iris, sample_weight=np.ma.masked_equal(np.arange(150), 7))
 
 
 def test_repeated_sparse_entries_add_up_and_the_input_is_left_alone(iris):

@@ -76,6 +76,15 @@ def test_sparse_rows():
     assert scores(sparse.csc_array(X), U, V) == pytest.approx(textbook(X, U, V, 2))
 
 
+def test_a_masked_cell_is_missing_and_a_sparse_one_cannot_be():
+    X, U, V = partition()
+    X[::5, 1] = -9999
+    masked = np.ma.masked_equal(X, -9999)
+    assert scores(masked, U, V) == pytest.approx(textbook(masked.filled(np.nan), U, V, 2))
+    with pytest.raises(ValueError, match="sparse and contains NaN"):
+        metrics.xie_beni(sparse.csr_array(masked.filled(np.nan)), U, V)
+
+
 def test_a_perfect_crisp_partition():
     X = [[0], [0], [4]]
     assert list(scores(X, [[1, 0], [1, 0], [0, 1]], [[0], [4]]).values()) == pytest.approx([1, 1, 0, 0, -12, 5 / 18, 1])

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.cluster import AgglomerativeClustering
 from sklearn.exceptions import NotFittedError
+from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -93,6 +95,18 @@ def test_a_rare_far_cluster_is_in_every_sample():
     X = separate([50_000, 50_000, 10])
     X[X[:, 0] > 45] += 1000
     assert stability(FuzzyCMeans(3).fit(X), X).min() > 0.99
+
+
+def test_lone_rows_that_density_peaks_passed_over_are_left_out():
+    X = np.concatenate([separate(), [[9000, 9000], [-9000, 0]]])
+    assert stability(DensityPeaks(3).fit(X), X).min() > 0.95
+
+
+def test_an_estimator_without_a_count_or_centres_is_named():
+    X = separate()
+    for estimator in GaussianMixture(3), AgglomerativeClustering(3):
+        with pytest.raises(TypeError, match=type(estimator).__name__):
+            stability(estimator.fit(X), X)
 
 
 def test_rows_without_weight_or_values_do_not_count():

@@ -197,7 +197,7 @@ def test_a_tree_built_on_threads_is_the_same():
 
 
 def test_a_sample_of_rows_estimates_the_cutoff_and_the_gap(monkeypatch):
-    monkeypatch.setattr(pairs, "EXACT_ROWS", 700)
+    monkeypatch.setattr(pairs, "SAMPLED_FROM", 700)
     X = make_blobs(2000, 2, centers=4, random_state=0)[0]
     sample = pairs.Sample(tree.build(X, np.ones(len(X)), 1), 0.5, 1)
     distances = np.sort(cdist(X, X), axis=1)

@@ -1,7 +1,7 @@
 """Checks of users' data and weights, and the choice of a back end for them."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from typing import Any
 
@@ -12,6 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 from softmeans.engine.array_rows import ArrayRows
+from softmeans.engine.backends.sparse_rows import SparseRows
 from softmeans.engine.rows import Rows
 from softmeans.engine.units import result_dtype
 from softmeans.estimators.validation import check_choice
@@ -66,15 +67,17 @@ def _not_numbers(columns: list[Any]) -> ValueError:
     )
 
 
-def check_data(estimator: Any, X: Any, reset: bool) -> np.ndarray:
-    """X as a two-dimensional array of numbers, not copied if it is one. Records its columns, or compares them."""
-    check_in_memory(X, type(estimator).__name__)
+def _check_holds_values(X: Any) -> None:
+    """Refuse what NumPy would take for a single object, such as a file's name or a lazy frame."""
+    if isinstance(X, str | Mapping) or not (hasattr(X, "__len__") or hasattr(X, "__array__")):
+        remedy = "Call X.collect() first" if hasattr(X, "collect") else "softmeans.cluster_table also reads files"
+        raise ValueError(f"X must be an array or a data frame, got {type(X).__name__}. {remedy}.")
+
+
+def as_numbers(X: Any, estimator: Any = None) -> np.ndarray:
+    """Dense X as a two-dimensional array of numbers, with NaN for missing cells. It is not copied if it is one."""
+    _check_holds_values(X)
     X = _from_tensor(X)
-    if sparse.issparse(X):
-        raise TypeError(
-            f"X is sparse, and {type(estimator).__name__} needs dense data. Use FuzzyCMeans or AnnealedCMeans, reduce "
-            "it with sklearn.decomposition.TruncatedSVD, or call X.toarray() if it is small."
-        )
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     kinds: Any = getattr(getattr(X, "dtypes", None), "items", tuple)()
@@ -89,17 +92,39 @@ def check_data(estimator: Any, X: Any, reset: bool) -> np.ndarray:
         numbers = check_array(plain, ensure_all_finite=False, estimator=estimator, input_name="X")
         if numbers.dtype.kind in "mM":
             raise ValueError("X holds dates or durations. Convert them to numbers, such as days.")
-        numbers = numbers if numbers.dtype.kind in "biuf" else check_array(numbers, ensure_all_finite=False)
+        return numbers if numbers.dtype.kind in "biuf" else check_array(numbers, ensure_all_finite=False)
     except (TypeError, ValueError) as error:
         if not (named := [name for name, dtype in others.items() if dtype.kind not in "biuf"]):
             raise
         raise _not_numbers(named) from error
+
+
+def as_csr(X: Any, estimator: Any = None) -> Any:
+    """Sparse X as `SparseRows` takes it. It is not copied if it is already so."""
+    X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X")
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    if X.dtype.kind == "f" and np.isnan(X.data.min(initial=0)):
+        raise ValueError("X is sparse and contains NaN. Only dense data may have missing values: fill or drop them.")
+    return X
+
+
+def check_data(estimator: Any, X: Any, reset: bool) -> np.ndarray:
+    """`as_numbers`, for dense rows in memory. It records their columns in the estimator, or compares them."""
+    check_in_memory(X, type(estimator).__name__)
+    if sparse.issparse(X):
+        raise TypeError(
+            f"X is sparse, and {type(estimator).__name__} needs dense data. Use FuzzyCMeans or AnnealedCMeans, reduce "
+            "it with sklearn.decomposition.TruncatedSVD, or call X.toarray() if it is small."
+        )
+    numbers = as_numbers(X, estimator)
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     return numbers
 
 
 def _float_array(values: Any) -> np.ndarray:
-    return np.asarray(_from_tensor(values), dtype=np.float64)
+    return np.asarray(np.ma.filled(np.asanyarray(_from_tensor(values), np.float64), np.nan))
 
 
 def check_complete(estimator: Any, X: Any, reset: bool) -> np.ndarray:
@@ -167,15 +192,8 @@ def _prepare_gpu(estimator: Any, X: Any, sample_weight: Any, reset: bool) -> tup
 
 
 def _prepare_sparse(estimator: Any, X: Any, sample_weight: Any, reset: bool) -> tuple[type[Rows], Any, Any]:
-    from softmeans.engine.backends.sparse_rows import SparseRows
-
-    X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X")
+    X = as_csr(X, estimator)
     validate_data(estimator, X, reset=reset, skip_check_array=True)
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    if X.dtype.kind == "f" and np.isnan(X.data.min(initial=0)):
-        raise ValueError("X is sparse and contains NaN. Only dense data may have missing values: fill or drop them.")
     return SparseRows, X, check_weights(sample_weight, X.shape[0])
 
 

@@ -30,7 +30,7 @@ def check_number(name: str, value: Any, bound: float, hint: str = "", inclusive:
     """Require a finite number above `bound`, or equal to it if `inclusive`."""
     number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
     if not (bound < number < math.inf or (inclusive and number == bound)):
-        relation = "at least" if inclusive else "above"
+        relation = "of at least" if inclusive else "above"
         raise ValueError(f"{name} must be a number {relation} {bound:g}, got {value!r}. {hint}".strip())
 
 

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -34,7 +35,13 @@ def stability(
     validation.check_whole("n_resamples", n_resamples, 1)
     rng = np.random.default_rng(validation.as_seed(random_state))
     estimator, X = last_step(estimator, X)
-    check_is_fitted(estimator)
+    if hasattr(estimator, "n_clusters"):
+        check_is_fitted(estimator)
+    if not (hasattr(estimator, "n_clusters") and hasattr(estimator, "cluster_centers_")):
+        raise TypeError(
+            "stability takes a fitted estimator that has n_clusters and cluster_centers_, such as SoftMeans or KMeans, "
+            f"and then X. It got {type(estimator).__name__}."
+        )
     X, weights = _in_memory(estimator, X, sample_weight, rng)
     n_clusters = len(estimator.cluster_centers_)
     with warnings.catch_warnings():
@@ -60,7 +67,7 @@ def _in_memory(estimator: Any, X: Any, sample_weight: Any, rng: np.random.Genera
         rows = inputs.rows_to_fit(clone(estimator), X, sample_weight)
         sample = sample_rows(rows, len(estimator.cluster_centers_), rng)
         X, sample_weight = sample.X, sample.weights
-    X = inputs.check_data(estimator, X, reset=False) if not hasattr(X, "tocsr") else X.tocsr()
+    X = inputs.as_csr(X) if sparse.issparse(X) else inputs.check_data(estimator, X, reset=False)
     weights = inputs.check_weights(sample_weight, X.shape[0])
     return X, np.ones(X.shape[0]) if weights is None else weights
 
@@ -70,13 +77,12 @@ def _labels(estimator: Any, X: Any) -> np.ndarray:
     labels: Any = getattr(estimator, "labels_", None)
     outliers: Any = getattr(estimator, "outliers_", False)
     is_as_long = isinstance(labels, np.ndarray) and len(labels) == X.shape[0]
-    if not hasattr(estimator, "assign"):
-        if not is_as_long:
-            raise ValueError(f"{type(estimator).__name__} cannot assign new rows. Pass the X that it was fitted to.")
-        return labels
-    probe = np.linspace(0, X.shape[0] - 1, _PROBE_ROWS).astype(int)
-    if not (is_as_long and np.array_equal(estimator.predict(X[probe]), labels[probe])):
-        labels, _, _, outliers = estimator.assign(X)
+    if hasattr(estimator, "assign"):
+        probe = np.linspace(0, X.shape[0] - 1, _PROBE_ROWS).astype(int)
+        if not (is_as_long and np.array_equal(estimator.predict(X[probe]), labels[probe])):
+            labels, _, _, outliers = estimator.assign(X)
+    elif not is_as_long:
+        raise ValueError(f"{type(estimator).__name__} cannot assign new rows. Pass the X that it was fitted to.")
     return np.where(outliers, -1, labels)
 
 

@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import normalize
 
 from softmeans.engine.units import unit_length
+from softmeans.estimators.inputs import as_numbers
 
 Index = Callable[..., float]
 
@@ -34,7 +35,7 @@ def also_a_scorer(*, higher_is_better: bool) -> Callable[[Index], Index]:
                 )
             memberships, m = estimator.predict_proba(X), getattr(estimator, "m_", None) or 2.0
             if getattr(estimator, "metric_", None) == "cosine":
-                X = normalize(X) if sparse.issparse(X) else unit_length(X)
+                X = normalize(X) if sparse.issparse(X) else unit_length(as_numbers(X))
             value = index(X, memberships, estimator.cluster_centers_, m=m, sample_weight=sample_weight)
             return value if higher_is_better else -value
 

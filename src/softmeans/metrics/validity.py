@@ -24,7 +24,8 @@ from sklearn.utils import check_array
 from softmeans.engine.array_rows import ArrayRows, array_stats
 from softmeans.engine.backends.sparse_rows import SparseRows
 from softmeans.engine.threads import run_blocks, thread_count
-from softmeans.estimators.inputs import check_weights
+from softmeans.estimators.inputs import as_csr, as_numbers, check_weights
+from softmeans.estimators.validation import check_number
 from softmeans.metrics.scorers import also_a_scorer
 
 _BLOCK_CELLS = 2**17
@@ -35,10 +36,8 @@ class _Partition:
     """Checked arguments of an index, and weighted sums over their rows."""
 
     def __init__(self, X: Any, memberships: Any, centers: Any, m: float, sample_weight: Any) -> None:
-        self.X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
         self.backend = SparseRows if sparse.issparse(X) else ArrayRows
-        if self.backend is SparseRows and not self.X.has_canonical_format:
-            self.X = self.X.tocoo().tocsr()  # sums duplicates, in a copy
+        self.X = as_csr(X) if sparse.issparse(X) else as_numbers(X)
         self.memberships = check_array(memberships, ensure_all_finite=False, input_name="memberships")
         self.centers = check_array(centers, dtype=np.float64, input_name="centers")
         (n, d), c = self.X.shape, len(self.centers)
@@ -48,8 +47,7 @@ class _Partition:
                 f"{self.X.shape}, {self.memberships.shape} and {self.centers.shape}. Transpose any that is the other "
                 "way round, as scikit-fuzzy's data and memberships are."
             )
-        if isinstance(m, str) or not 1 <= m < np.inf:
-            raise ValueError(f"m must be a number of at least 1, got {m!r}. Pass the fit's own, such as model.m_.")
+        check_number("m", m, 1, "Pass the fit's own, such as model.m_, or 2 if it has none.", inclusive=True)
         self.weights = np.ones(n) if sample_weight is None else check_weights(sample_weight, n).copy()
 
     def sum(self, term: Callable[[np.ndarray, slice], np.ndarray]) -> tuple[np.ndarray, float]:
@@ -110,7 +108,7 @@ def partition_coefficient(
     X: Any, memberships: Any, centers: Any, *, m: float = 2.0, sample_weight: Any = None
 ) -> float:
     """Σ u² / n (Bezdek 1974), from 1/c to 1. Higher is better."""
-    return _Partition(X, memberships, centers, m, sample_weight).mean(lambda u: np.einsum("ij,ij->i", u, u))
+    return _Partition(X, memberships, centers, m, sample_weight).mean(_sum_of_squares)
 
 
 @also_a_scorer(higher_is_better=True)
@@ -118,8 +116,9 @@ def modified_partition_coefficient(
     X: Any, memberships: Any, centers: Any, *, m: float = 2.0, sample_weight: Any = None
 ) -> float:
     """The partition coefficient, stretched to run from 0 to 1 for any number of clusters (Davé 1996)."""
-    c = len(_Partition(X, memberships, centers, m, sample_weight).with_two_clusters("This coefficient").centers)
-    return 1 - c * (1 - partition_coefficient(X, memberships, centers, sample_weight=sample_weight)) / (c - 1)
+    partition = _Partition(X, memberships, centers, m, sample_weight).with_two_clusters("This coefficient")
+    c = len(partition.centers)
+    return 1 - c * (1 - partition.mean(_sum_of_squares)) / (c - 1)
 
 
 @also_a_scorer(higher_is_better=False)
@@ -173,6 +172,10 @@ def fuzzy_silhouette(X: Any, memberships: Any, centers: Any, *, m: float = 2.0, 
 
     (score, lead), _ = partition.sum(term)
     return float(score / lead) if lead else 0.0
+
+
+def _sum_of_squares(u: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", u, u)
 
 
 def _two_least(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

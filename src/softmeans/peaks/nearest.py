@@ -12,7 +12,7 @@ from softmeans.engine.threads import run_blocks
 # With more features than this, a tree's boxes rule out too few rows to repay visiting them.
 TREE_FEATURES = 8
 _BLOCK_CELLS, _LEAST_BLOCK = 2**22, 64
-_SPARE = 2
+_SPARE = 2  # more rows than are asked for are measured, since rounding may have misranked the last
 _THREADED_QUERIES = 2000
 
 
@@ -31,7 +31,7 @@ def nearest_rows(rows: np.ndarray, queries: np.ndarray, count: int, n_threads: i
     if not gaps.any():
         return _by_tree(rows, queries, count, n_threads)
     found = Neighbors(np.empty((len(queries), count)), np.empty((len(queries), count), np.intp))
-    patterns = np.packbits(gaps, axis=1)[:, 0]
+    patterns = gaps @ 2 ** np.arange(gaps.shape[1])
     for pattern in np.unique(patterns):
         alike = np.flatnonzero(patterns == pattern)
         seen = ~gaps[alike[0]]

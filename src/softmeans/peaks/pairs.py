@@ -10,7 +10,7 @@ from softmeans.engine.lanes import load, minimum, store, total, where, width
 from softmeans.peaks.tree import LEAF, Tree, in_leaves
 from softmeans.peaks.walk import compare, in_blocks, least
 
-EXACT_ROWS = 5000
+SAMPLED_FROM = 5000  # rows; past this, a sample keeps the pairs to its square
 _LEAST_SAMPLE = 128
 
 
@@ -71,9 +71,9 @@ class Sample:
         """`offset`, between 0 and 1, is the one random choice."""
         weights = tree.row_weights
         positions, self._shares = np.arange(len(weights)), weights
-        if len(weights) > EXACT_ROWS:
+        if len(weights) > SAMPLED_FROM:
             # Rows near in the tree's order are near in space, so even steps cover the data evenly.
-            size = max(_LEAST_SAMPLE, EXACT_ROWS**2 // len(weights))
+            size = max(_LEAST_SAMPLE, SAMPLED_FROM**2 // len(weights))
             steps = (np.arange(size) + offset) / size
             positions = np.searchsorted(np.cumsum(weights)[:-1], steps * weights.sum())
             self._shares = np.full(size, weights.sum() / size)
