@@ -50,8 +50,9 @@ def assert_same_assignments(out, expected):
     assert list(written.name) == list(expected.assignments.name)
     assert list(written.cluster.fillna(0)) == list(expected.labels)
     assert_allclose(written.filter(like="u_"), expected.memberships, atol=1e-3)
-    centers = pd.read_csv(out / "centers.csv", index_col=0).drop(columns="stability")  # which a sample estimates
-    assert_allclose(centers, expected.centers.drop(columns="stability"), atol=1e-3)
+    differences = (pd.read_csv(out / "centers.csv", index_col=0) - expected.centers).abs().max(skipna=False)
+    # A sample estimates the stability, and the means of a column that has no weight.
+    assert (differences.drop(["stability", "rare"], errors="ignore") < 1e-3).all() and differences.get("rare", 0) < 5e-3
 
 
 @pytest.mark.parametrize("options", [{}, {"scale": "minmax", "weight": "count"}, {"scale": "rows"}], ids=str)
@@ -98,7 +99,7 @@ def test_partition_folders_and_types_that_differ_between_files(table, tmp_path):
 def test_a_cluster_of_one_row_outside_the_sample_is_reported(table, folder, monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_ROWS", 100)
     summary = softmeans.cluster_table(
-        folder, 5, columns="x,y,z,rare", method="fcm", outliers="keep", scheduler="local"
+        folder, 5, columns="x,y,z,rare", method="fcm", scale="columns", outliers="keep", scheduler="local"
     ).summary()
     assert "one or two members" in summary
 

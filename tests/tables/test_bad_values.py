@@ -146,6 +146,16 @@ def test_a_rare_far_group_is_a_cluster_and_inflates_no_scale(seed):
     assert result.model.features.scaling.unit[0] == pytest.approx(frame["x0"][20:].std(ddof=0))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_widely_spread_far_values_are_a_subgroup_only_if_their_rows_differ_otherwise(seed):
+    rng, frame, kind = blobs(seed, 3000)
+    frame["marker"] = np.r_[rng.lognormal(8, 0.45, 60), rng.normal(20, 15, 2940)]
+    assert noted(fit(frame), "set aside") == list(range(60))
+    frame.iloc[:60, :4], kind[:60] = rng.normal(48, 1, (60, 4)), 3
+    result = fit(frame, 4)
+    assert not noted(result, "set aside") and adjusted_rand_score(kind, result.labels) > 0.99
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_scattered_far_rows_move_no_centre_and_no_scale(seed):
     rng, frame, kind = blobs(seed, width=10)

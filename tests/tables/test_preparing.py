@@ -57,6 +57,15 @@ def test_counts_with_zeros_are_logged_with_one_added(rng):
     )
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_skewed_counts_with_many_zeros_are_logged_by_default(seed):
+    rng = np.random.default_rng(seed)
+    means = np.exp(rng.normal(0, 2, (3, 40))) * (rng.random((3, 40)) < 0.6)
+    result = fit(rng.poisson(means[KIND] * rng.gamma(0.7, 1 / 0.7, (300, 40))))
+    assert adjusted_rand_score(KIND, result.labels) > 0.95
+    assert "--log none" in result.summary() and "--scale rows --log" in result.summary()
+
+
 def test_embeddings_are_not_scaled(rng):
     X = rng.normal(size=(3, 20))[KIND] + rng.normal(size=(300, 20))
     X /= np.linalg.norm(X, axis=1, keepdims=True)

@@ -18,11 +18,14 @@ def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
-def sample_rows(n_rows: int, size: int) -> np.ndarray:
+def sample_positions(n_rows: int, size: int) -> np.ndarray:
     """All rows, or the same random `size` of them on every call, in order."""
     if n_rows <= size:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False, shuffle=False))
+
+
+sample_rows = sample_positions
 
 
 def allocate(shape: tuple[int, ...], dtype: Any, on_disk: bool) -> np.ndarray:

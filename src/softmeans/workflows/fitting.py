@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from softmeans import metrics
-from softmeans.workflows.blocks import sample_rows
+from softmeans.workflows.blocks import sample_positions
 from softmeans.workflows.options import FitOptions, quiet
 from softmeans.workflows.places import on_device
 
@@ -76,7 +76,9 @@ class Fit:
         if self.scanner is None:
             return None
         counted = np.arange(self.n_rows) if self.weights is None else np.flatnonzero(self.weights)
-        picked = counted[sample_rows(len(counted), max(500, min(_SCORED_ROWS, _SCORED_CELLS // self.rows.shape[1])))]
+        picked = counted[
+            sample_positions(len(counted), max(500, min(_SCORED_ROWS, _SCORED_CELLS // self.rows.shape[1])))
+        ]
         weights, m = None if self.weights is None else self.weights[picked], getattr(self.scanner, "m_", None) or 2.0
         scores = {
             len(partition.centers): [

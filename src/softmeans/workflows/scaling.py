@@ -25,7 +25,7 @@ class Scaling:
 
     kind: str
     offset: np.ndarray | None = None
-    unit: np.ndarray | None = None
+    unit: np.ndarray | None = None  # infinite for a column of no weight, which becomes 0
     log_shift: np.ndarray | None = None  # a column becomes log₂(x + shift), unless its shift is NaN
 
     @classmethod
@@ -48,6 +48,11 @@ class Scaling:
             # Where the squares leave a float's range, the width stands in for the deviation.
             unit = np.where(np.isfinite(unit) & (unit > 0), unit, (stats.high - stats.low) / 4)
         return replace(self, offset=offset, unit=np.where(stats.high > stats.low, unit, 1.0))
+
+    def weighted(self, weights: np.ndarray) -> "Scaling":
+        """With each scaled column multiplied by a weight, which may be 0."""
+        with np.errstate(divide="ignore"):
+            return self if (weights == 1).all() else replace(self, unit=self.unit / weights)
 
     @property
     def is_identity(self) -> bool:
@@ -76,7 +81,8 @@ class Scaling:
 
     def invert(self, centers: np.ndarray) -> np.ndarray:
         """Centres in the original units, so geometric means for logged columns. Under "rows" they stay z-scores."""
-        centers = centers if self.offset is None else centers * self.unit + self.offset
+        if self.unit is not None:
+            centers = centers * np.nan_to_num(self.unit, posinf=0) + self.offset
         if self.log_shift is None or self.kind == "rows":
             return centers
         is_logged = ~np.isnan(self.log_shift)

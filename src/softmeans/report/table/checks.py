@@ -5,7 +5,7 @@ import numpy as np
 from softmeans.io.table import shorten, some_of
 from softmeans.report.summary import Summary, count_of, warn_of_tiny
 from softmeans.report.table.clusters import mean_shifts, scaled_means
-from softmeans.workflows.blocks import sample_rows
+from softmeans.workflows.blocks import sample_positions
 from softmeans.workflows.table.categories import read_categories
 from softmeans.workflows.table.design import conditions_by_name
 from softmeans.workflows.table.dominance import dominance_warning
@@ -15,6 +15,7 @@ from softmeans.workflows.table.samples import Note
 _FAR_SHARE = 0.25  # of new rows that are outliers
 _FAR_RATIO = 1.75  # of the new rows' distances to the training rows'
 _SAMPLE_CELLS = 200_000
+_MANY_COUNTS = 20
 
 
 def add_checks(summary: Summary, result: TableResult) -> None:
@@ -25,7 +26,7 @@ def add_checks(summary: Summary, result: TableResult) -> None:
     if result.options.categorical is True and not result.model.features.categories:
         summary.notes.append("--categorical found no text column with a few categories. Name the columns after it.")
     if not result.table.is_sparse:
-        summary.notes += _check_replicates(result) + _check_dominance(result)
+        summary.notes += _check_replicates(result) + _check_depth(result) + _check_dominance(result)
 
 
 def _check_reading(result: TableResult) -> list[str]:
@@ -75,9 +76,24 @@ def _check_replicates(fit: TableFit) -> list[str]:
     return [f"The columns look like replicates of {some_of(dict.fromkeys(conditions), 5)}. --replicates averages them."]
 
 
+def _check_depth(fit: TableFit) -> list[str]:
+    """In a table of counts, such as reads by gene, a row's total often tells only how long it was measured."""
+    used = np.flatnonzero(fit.samples.used)
+    X = fit.samples.X[used[sample_positions(len(used), 200)]]
+    if fit.options.scale != "auto" or X.shape[1] < _MANY_COUNTS or (X < 0).any() or (X % 1 > 0).any():
+        return []
+    low, high = np.quantile(np.nansum(X, axis=1, dtype=float), [0.05, 0.95])
+    if not high > 1.5 * low > 0 or np.nanmax(X) < 10 * max(np.nanmedian(X), 1):
+        return []
+    return [
+        f"The features look like counts, and the rows' totals differ {high / low:.1f}-fold. If that is only how deeply "
+        "each was sampled, --scale rows --log compares their make-up."
+    ]
+
+
 def _check_dominance(fit: TableFit) -> list[str]:
     features, used = fit.model.features, np.flatnonzero(fit.samples.used)
-    picked = sample_rows(len(used), max(200, _SAMPLE_CELLS // len(features.names)))
+    picked = sample_positions(len(used), max(200, _SAMPLE_CELLS // len(features.names)))
     X, labels = features.scaling.logged(fit.samples.X[used[picked]]), fit.assigned.labels[used[picked]]
     found = dominance_warning(features.names, X, fit.fit.rows[picked], labels, features.scaling.kind == "rows")
     return [found] if found else []

@@ -7,7 +7,7 @@ from softmeans.abbreviations import short_names, short_numbers
 from softmeans.io.cells import is_number
 from softmeans.io.table import shorten
 from softmeans.report.summary import Column
-from softmeans.workflows.blocks import sample_rows
+from softmeans.workflows.blocks import sample_positions
 from softmeans.workflows.table.result import TableFit, TableResult
 from softmeans.workflows.table.samples import Note
 
@@ -31,7 +31,7 @@ def _of_fit(fit: TableFit) -> list[Column]:
     marked = np.argsort(-np.abs(scores), axis=1, kind="stable")[:, :2]
     shown = sorted({*telling, *marked.ravel().tolist()})
     names = dict(zip(shown, short_names([features.names[at] for at in shown], _NAME_WIDTH), strict=True))
-    centers = features.invert(fit.estimator.cluster_centers_)
+    centers = fit.center_values
     columns = [] if fit.stability is None else [Column("stability", [f"{value:.2f}" for value in fit.stability])]
     columns += [Column(names[at], _cells(fit, centers, at), spare=2 * telling.index(at)) for at in sorted(telling)]
     if len(centers) > 1:
@@ -50,7 +50,8 @@ def _of_prediction(result: TableResult) -> list[Column]:
     if result.table.is_sparse:
         return []
     features, centers, means = result.model.features, result.estimator.cluster_centers_, scaled_means(result)
-    shifted = np.argsort(-mean_shifts(result, means), kind="stable")[: _MOST_FEATURES - 1].tolist()
+    order = np.argsort(-mean_shifts(result, means), kind="stable")
+    shifted = order[~features.weightless[order]][: _MOST_FEATURES - 1].tolist()
     names = short_names([features.names[at] for at in shifted], _NAME_WIDTH)
     both, columns = features.invert(np.vstack([means, centers])), []
     for rank, (at, name) in enumerate(zip(shifted, names, strict=True)):
@@ -58,7 +59,7 @@ def _of_prediction(result: TableResult) -> list[Column]:
         cells = [
             f"{mean} ({center})" if n else "" for mean, center, n in zip(new, old, result.totals.sizes, strict=True)
         ]
-        columns.append(Column(f"mean {name} (model's)", cells, spare=rank))
+        columns.append(Column(f"mean {name} (centre)", cells, spare=rank))
     return columns
 
 
@@ -68,7 +69,7 @@ def scaled_means(result: TableResult) -> np.ndarray:
     # A few outliers would own a mean. Many are the news that the means should tell.
     if len(usual := used[result.assigned.notes[used] != Note.OUTLIER]) > 0.75 * len(used):
         used = usual
-    rows = used[sample_rows(len(used), _sample_size(result))]
+    rows = used[sample_positions(len(used), _sample_size(result))]
     scaled = pd.DataFrame(result.model.features.scaling.apply(result.samples.X[rows]).astype(float))
     return (
         scaled.groupby(result.assigned.labels[rows]).mean().reindex(range(1, len(result.totals.sizes) + 1)).to_numpy()

@@ -19,6 +19,7 @@ def list_decisions(fit: TableFit) -> list[Decision]:
     if options.log_word == "auto" and (names := logged_names(fit)):
         text = f"Clustered as logarithms, being skewed over orders of magnitude: {some_of(names)}."
         decisions.append(Decision(text, "--log none"))
+    decisions += _of_flags(fit)
     if codes := describe_codes(fit, lambda code: code not in options.missing_numbers):
         decisions.append(Decision(f"Taken for codes of missing values: {codes}.", "--outliers keep"))
     if tally.n_gross:
@@ -45,6 +46,19 @@ def list_decisions(fit: TableFit) -> list[Decision]:
             Decision(f"The names give the times {times} {features.time_unit}".rstrip() + ".", "--times none")
         )
     return decisions
+
+
+def _of_flags(fit: TableFit) -> list[Decision]:
+    features, texts = fit.model.features, []
+    if fit.options.scale == "auto" and features.scaling.kind == "minmax":
+        texts.append("Every column has two values, so each counts as 0 or 1.")
+    columns = features.measures + features.columns[features.n_numeric :]
+    weighed = list(zip(columns, fit.plan.flag_weights[features.first_features], strict=True))
+    if names := some_of(name for name, weight in weighed if not weight):
+        texts.append(f"Given no weight, as flags or categories that go with no other column: {names}.")
+    if names := some_of(f"{shorten(name, 24)} × {weight:.2f}" for name, weight in weighed if 0 < weight < 0.995):
+        texts.append(f"Mostly one or two values, so weighed by how far other columns predict them: {names}.")
+    return [Decision(text, "--scale columns") for text in texts]
 
 
 def logged_names(result: TableResult) -> list[str]:

@@ -28,7 +28,7 @@ def list_figures(result: TableResult) -> Figures:
     figures: Figures = {"map": partial(_draw_map, result, rows, memberships, outliers=outliers)}
     figures["centers"] = partial(
         plot.centers,
-        features.invert(centers),
+        result.center_values,
         scores=result.center_scores,
         score_name="low to high" if result.table.is_sparse else _VALUE_NAMES["rows" if kind == "rows" else "columns"],
         feature_names=features.names,
@@ -58,14 +58,16 @@ def _draw_map(result: TableResult, rows: Any, memberships: np.ndarray, **options
     estimator, features = result.estimator, result.model.features
     centers, scaling = estimator.cluster_centers_, features.scaling
     covariances = getattr(estimator, "covariances_", None) if centers.shape[1] <= _MOST_ELLIPSE_FEATURES else None
+    names, shown = _axis_names(features), np.flatnonzero(~features.weightless)
     # One or two features are the map's own axes, so they need their own units.
-    if centers.shape[1] <= 2 and scaling.offset is not None and scaling.unit is not None:
-        rows, centers = rows * scaling.unit + scaling.offset, centers * scaling.unit + scaling.offset
-        covariances = None if covariances is None else covariances * np.outer(scaling.unit, scaling.unit)
+    if len(shown) <= 2 and scaling.offset is not None and scaling.unit is not None:
+        unit, offset, names = scaling.unit[shown], scaling.offset[shown], [names[at] for at in shown]
+        rows, centers = rows[:, shown] * unit + offset, centers[:, shown] * unit + offset
+        covariances = None if covariances is None else covariances[:, shown][:, :, shown] * np.outer(unit, unit)
     defaults: dict[str, Any] = {
         "shape": getattr(estimator, "shape_", None),
         "covariances": covariances,
-        "feature_names": _axis_names(features),
+        "feature_names": names,
     }
     return plot.cluster_map(rows, memberships, centers, **defaults | options)
 

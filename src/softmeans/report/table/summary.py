@@ -61,7 +61,9 @@ def _notes(result: TableResult) -> list[str]:
     if not echoes_input(table):
         notes.append("To stay small, assignments.csv numbers the matrix's rows instead of repeating their values.")
     if table.n_rows < result.totals.notes.sum():
-        notes.append(f"Figures, outlier limits and counts of categories come from {table.n_rows:,} random rows.")
+        notes.append(
+            f"Figures, outlier limits and what is said of unfitted columns come from {table.n_rows:,} random rows."
+        )
     return notes
 
 

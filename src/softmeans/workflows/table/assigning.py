@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from softmeans.engine.units import result_dtype
-from softmeans.workflows.blocks import allocate, row_blocks, sample_rows
+from softmeans.workflows.blocks import allocate, row_blocks, sample_positions
 from softmeans.workflows.options import Progress
 from softmeans.workflows.table.features import Features
 from softmeans.workflows.table.samples import SKIPPED, Note, Samples
@@ -53,7 +53,7 @@ class Assigned:
     def usual_distances(self) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's median distance, and the distance past which a row is much farther out than these rows."""
         used = np.flatnonzero(self.labels)
-        rows = used[sample_rows(len(used), 100_000)]
+        rows = used[sample_positions(len(used), 100_000)]
         labels, distances = self.labels[rows], self.distances[rows]
         # A cluster of identical rows has no spread to go by, so none is held tighter than the whole table.
         overall = max(_far_out(distances), 2 * float(distances[distances <= np.quantile(distances, 0.95)].mean()))

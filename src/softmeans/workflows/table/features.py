@@ -62,6 +62,16 @@ class Features:
         return list(map(slice, ends, ends[1:]))
 
     @cached_property
+    def weightless(self) -> np.ndarray:
+        """Whether each feature is scaled to 0, and so takes no part in the clusters."""
+        return np.zeros(len(self.names), bool) if self.scaling.unit is None else np.isinf(self.scaling.unit)
+
+    @property
+    def first_features(self) -> list[int]:
+        """The measures, and the first feature of each categorical column."""
+        return [*range(len(self.measures)), *(part.start for part in self.category_slices)]
+
+    @cached_property
     def feature_of_column(self) -> np.ndarray:
         return place_among(self.measures, self.conditions) if self.conditions else np.arange(self.n_numeric)
 
@@ -173,7 +183,7 @@ class Features:
             notes[flat] = Note.FLAT_PROFILE
         if not (gaps := np.isnan(block)).any():
             return 0
-        missing = gaps[:, [*range(len(self.measures)), *(part.start for part in self.category_slices)]].mean(axis=1)
+        missing = gaps[:, self.first_features].mean(axis=1)
         skipped = (missing > self.max_missing) | (missing == 1)
         was_set_aside = notes[skipped] == Note.SET_ASIDE
         notes[skipped] = np.where(was_set_aside, Note.SET_ASIDE_AND_SKIPPED, SKIPPED)

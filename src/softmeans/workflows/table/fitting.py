@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 from sklearn.utils import get_tags
 
 from softmeans.io.reading import read_table
@@ -10,16 +11,17 @@ from softmeans.io.table import Table
 from softmeans.workflows.fitting import Fit, fit_estimator
 from softmeans.workflows.methods import METHODS, make_estimator
 from softmeans.workflows.model import numbered_names
+from softmeans.workflows.options import Count
 from softmeans.workflows.places import check_place
 from softmeans.workflows.table.assigning import assign
 from softmeans.workflows.table.categories import with_categorical
-from softmeans.workflows.table.features import Features
 from softmeans.workflows.table.model import TableModel
 from softmeans.workflows.table.options import TableOptions
-from softmeans.workflows.table.planning import learn_scale, outline_features, plan_features
+from softmeans.workflows.table.planning import Plan, learn_scale, outline_features, plan_table
 from softmeans.workflows.table.result import TableFit
 from softmeans.workflows.table.roles import Roles
 from softmeans.workflows.table.samples import Note, Samples
+from softmeans.workflows.table.structure import count_factors
 
 
 def fit_table(source: Any, options: TableOptions) -> TableFit:
@@ -28,18 +30,17 @@ def fit_table(source: Any, options: TableOptions) -> TableFit:
     options.progress("Reading")
     table = read_table(source, options.reading)
     roles, n_categorical = choose_roles(table, table.n_rows, options)
-    options = settle_method(options, table, n_categorical)
-    features = outline_features(table, roles, n_categorical, options)
-    cells = features.read(table, roles.features, roles.weight)
+    outline = outline_features(table, roles, n_categorical, options)
+    cells = outline.read(table, roles.features, roles.weight)
     options.progress("Preparing")
-    features, gross = plan_features(features, cells, lambda visit: [visit(cells)], options)
-    samples = features.prepare(cells, gross)
+    plan = plan_table(outline, cells, roles, lambda visit: [visit(cells)], options)
+    options, samples = settle_method(options, plan), plan.samples
     if check_gaps(table, samples.tally.n_with_gaps, options):
         samples.notes[samples.notes == Note.SET_ASIDE] = Note.SET_ASIDE_AND_SKIPPED
     if not table.is_sparse:
-        features = learn_scale(features, samples.stats(features.scaling), table)
-    fit = fit_clusters(features.matrix(samples), samples.used_weights, options)
-    return finish_fit(fit, features, samples, roles, options)
+        plan = plan._replace(features=learn_scale(plan, samples.stats(plan.features.scaling)))
+    fit = fit_clusters(plan.features.matrix(samples), samples.used_weights, plan, options)
+    return finish_fit(fit, plan, options)
 
 
 def choose_roles(table: Table, n_rows: int, options: TableOptions) -> tuple[Roles, int]:
@@ -49,10 +50,13 @@ def choose_roles(table: Table, n_rows: int, options: TableOptions) -> tuple[Role
     return with_categorical(table, options)
 
 
-def settle_method(options: TableOptions, table: Table, n_categorical: int) -> TableOptions:
-    """Other shapes would follow the categories alone, since each is a flat island. Sparse rows have no other shape."""
-    is_round = options.method == "auto" and (table.is_sparse or n_categorical) and not options.settings
-    options = replace(options, method="fcm") if is_round else options
+def settle_method(options: TableOptions, plan: Plan) -> TableOptions:
+    """Each category, or each pattern of flags, is an island that other shapes would follow. Sparse rows have none."""
+    table, are_flags = plan.samples.table, options.scale == "auto" and plan.features.scaling.kind == "minmax"
+    is_round = table.is_sparse or plan.features.categories or are_flags
+    options = (
+        replace(options, method="fcm") if is_round and options.method == "auto" and not options.settings else options
+    )
     takes_sparse = get_tags(make_estimator(options)).input_tags.sparse and not _needs_complete_rows(options)
     if table.is_sparse and not (takes_sparse and options.device == "cpu"):
         raise ValueError(f"{table.name} is sparse, which this fit cannot take. Use plain --method fcm, on the CPU.")
@@ -63,17 +67,46 @@ def _needs_complete_rows(options: TableOptions) -> bool:
     return str((options.settings or {}).get("init")) == "peaks" or not METHODS[options.method].takes_gaps
 
 
-def fit_clusters(rows: Any, weights: Any, options: TableOptions) -> Fit:
+def fit_clusters(rows: Any, weights: Any, plan: Plan, options: TableOptions) -> Fit:
     """Left to choose, profiles get a count that lists their shapes, and other data without clusters get one cluster."""
-    is_open, are_profiles = options.n_clusters == "auto", options.scale == "rows"
-    estimator = make_estimator(replace(options, n_clusters="catalogue") if is_open and are_profiles else options)
-    fit_estimator(estimator, rows, weights, options)
-    is_shapeless = getattr(estimator, "structure_", None) == "none" and estimator.n_clusters_ > 1
-    if not (is_open and is_shapeless) or are_profiles:
-        return Fit(options, estimator, rows, weights)
-    single = make_estimator(replace(options, n_clusters=1))
-    fit_estimator(single, rows, weights, options)
-    return Fit(options, single, rows, weights, earlier=estimator)
+
+    def fitted(count: Count, rows: Any = rows, weights: Any = weights) -> Any:
+        estimator = make_estimator(replace(options, n_clusters=count))
+        try:
+            fit_estimator(estimator, rows, weights, options)
+        except ValueError:
+            _check_enough_rows(plan.samples, count)
+            raise
+        return estimator
+
+    is_open = options.n_clusters == "auto"
+    factors = count_factors(plan, options) if is_open or isinstance(options.n_clusters, range) else None
+    if is_open and options.scale == "rows":
+        return Fit(options, fitted("catalogue"), rows, weights)
+    if factors is None:
+        first = fitted(options.n_clusters)
+    else:
+        samples, scaling = plan.samples, plan.features.scaling.weighted(factors)
+        first = fitted(options.n_clusters, samples.take(samples.X, scaling), samples.used_weights)
+    count = 1 if is_open and getattr(first, "structure_", None) == "none" else first.n_clusters_
+    if count == first.n_clusters_ and factors is None:
+        return Fit(options, first, rows, weights)
+    return Fit(options, fitted(count), rows, weights, earlier=first)
+
+
+def _check_enough_rows(samples: Samples, count: Count) -> None:
+    """Counting distinct rows is slow, so this is asked only after a fit has failed."""
+    rows, weights, table = samples.take(samples.X), samples.used_weights, samples.table
+    least = count if isinstance(count, int) else min(count, default=1) if isinstance(count, range) else 2
+    n_rows = rows.shape[0]
+    if not table.is_sparse:
+        n_rows = len(pd.DataFrame(rows if weights is None else rows[weights > 0]).drop_duplicates())
+    if n_rows < least:
+        found = f"{n_rows} distinct row{'s' * (n_rows > 1)} to use"
+        remedy = "Rows are what is clustered, so it may need transposing." if rows.shape[1] > rows.shape[0] else ""
+        raise ValueError(
+            f"{table.name} has only {found}, not {least}. Ask for fewer clusters with -c. {remedy}".strip()
+        )
 
 
 def check_gaps(table: Table, n_with_gaps: int, options: TableOptions) -> bool:
@@ -87,8 +120,9 @@ def check_gaps(table: Table, n_with_gaps: int, options: TableOptions) -> bool:
     return needs_all
 
 
-def finish_fit(fit: Fit, features: Features, samples: Samples, roles: Roles, options: TableOptions) -> TableFit:
+def finish_fit(fit: Fit, plan: Plan, options: TableOptions) -> TableFit:
     """Assign the samples to the fitted clusters, and gather the model."""
+    features, samples = plan.features, plan.samples
     if not get_tags(fit.estimator).input_tags.allow_nan:
         features = replace(features, max_missing=0.0)
     assigned = assign(samples, features, fit.estimator, options.progress)
@@ -105,4 +139,4 @@ def finish_fit(fit: Fit, features: Features, samples: Samples, roles: Roles, opt
         typical_distances=typical_distances,
     )
     assigned.mark_outliers(model.outlier_limits)
-    return TableFit(model, samples, assigned, fit=fit, roles=roles)
+    return TableFit(model, samples, assigned, fit=fit, plan=plan)

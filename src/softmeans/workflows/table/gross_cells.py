@@ -8,12 +8,13 @@ import numpy as np
 
 from softmeans.solve.gross import gross_limit
 from softmeans.workflows.scaling import column_quantiles
+from softmeans.workflows.table.relatedness import shared_deviations
 
 _SUSPECT = 6.0  # robust deviations from a column's median; nothing nearer is judged
 _SUSPECT_IN_ROW = 50.0  # times the row's next deviation; a real spike in a profile stays well below
 _NORMAL_DECILES = 2.563  # the σs between the first and the last decile of normal values
 _MOST_ROWS = 0.1  # the share of rows in which far cells are still the exception
-_FEWEST_IN_GROUP = 3
+_FEWEST_IN_GROUP, _FEWEST_OF_A_KIND = 3, 20
 _WIDEST_GROUP = 6.0  # robust deviations; a slip of the decimal point spreads values ten times as wide
 
 
@@ -31,7 +32,7 @@ class GrossRule:
     """Judges any block of rows by itself, so that every piece of a table is judged alike."""
 
     median: np.ndarray
-    deviation: np.ndarray  # infinite for a column that is mostly one value, whose cells are never gross
+    deviation: np.ndarray  # infinite for a column whose cells are never gross, as where most are equal
     zero: np.ndarray  # what 0 is after the logarithms; it is never gross
     across_rows: bool
     limits: np.ndarray  # for each column, the distance beyond which a cell is far
@@ -63,7 +64,7 @@ class GrossRule:
         """The final rule, from every suspect of the table and a sample of its other cells."""
         suspects = Suspects(*map(np.concatenate, zip(*found, strict=True)))
         scores, distances = self._measure(sample)
-        limits, groups = np.full(len(self.limits), np.inf), []
+        limits, groups, deviation = np.full(len(self.limits), np.inf), [], self.deviation.copy()
 
         def limit_of(ordinary: np.ndarray, picked: np.ndarray) -> float:
             ordinary = ordinary[ordinary <= self.limits[0]]
@@ -78,10 +79,14 @@ class GrossRule:
             far = picked[(suspects.distances[picked] > limits[at]) & (suspects.weights[picked] > 0)]
             if shared:
                 groups += _shared_spikes(at, suspects, far, shared, len(limits))
+            elif _mark_a_kind_of_row(scores, at, limits[at]):
+                deviation[at], scores[:, at] = np.inf, 0
             else:
                 groups += [(at, *ends) for ends in _groups(suspects.scores[far], suspects.weights[far])]
         row_limit = np.inf if self.across_rows else gross_limit(_lengths(scores))
-        return replace(self, limits=limits, row_limit=row_limit, groups=groups)._for_few_rows(sample)
+        return replace(self, deviation=deviation, limits=limits, row_limit=row_limit, groups=groups)._for_few_rows(
+            sample
+        )
 
     def _for_few_rows(self, sample: np.ndarray) -> "GrossRule":
         """Where many rows have far cells, as in a wide table with heavy tails, those are the table's nature."""
@@ -137,6 +142,16 @@ def _shared_spikes(
     least = max(_FEWEST_IN_GROUP, 3 * elsewhere / (width - 1))
     sides = {(0.0, np.inf): suspects.scores[far] >= 0, (-np.inf, 0.0): suspects.scores[far] < 0}
     return [(at, *ends) for ends, side in sides.items() if suspects.weights[far][side].sum() >= least]
+
+
+def _mark_a_kind_of_row(scores: np.ndarray, at: int, limit: float) -> bool:
+    """Whether many rows are far in this column, and differ by a deviation in the others too. Slips strike any row."""
+    is_far = np.abs(scores[:, at]) > limit
+    if is_far.sum() < _FEWEST_OF_A_KIND:
+        return False
+    marked = scores.clip(-_SUSPECT, _SUSPECT)
+    marked[:, at] = is_far
+    return bool(shared_deviations(marked, np.arange(marked.shape[1]) == at)[0] > is_far.std())
 
 
 def _groups(scores: np.ndarray, weights: np.ndarray) -> list[tuple[float, float]]:

@@ -9,9 +9,11 @@ from softmeans.workflows.table.features import Features
 from softmeans.workflows.table.names import select
 from softmeans.workflows.table.options import TableOptions
 
-_LEAST_RATIO = 20  # of the top twentieth of a column's values to the bottom one
+_LEAST_RATIO = 20  # of the top twentieth of a column's positive values to the bottom one
+_LEAST_RATIO_OF_COUNTS = 10  # they have no values between 0 and 1
+_LEAST_RATIO_DOWN_TO_ZERO = 50  # a measurement that reaches 0 has small values however light its tail
 _LEAST_SKEW = 0.4
-_FEWEST = 20
+_FEWEST = 20  # positive values
 
 
 def choose_logs(
@@ -19,8 +21,9 @@ def choose_logs(
 ) -> np.ndarray | None:
     """`Scaling.log_shift`, from a sample of the numeric columns and the least value of each."""
     if options.log_word == "auto":
-        is_open = options.scale == "auto" and kind == "columns" and len(sample) >= _FEWEST
-        logged = (low > 0) & is_open & _are_lognormal(sample)
+        if options.scale != "auto" or kind != "columns" or not (low >= 0).any():
+            return None
+        logged = (low >= 0) & _are_lognormal(sample)
     else:
         logged = _named(cells, features.n_numeric, options)
     # Replicates are logged together or not at all.
@@ -52,11 +55,14 @@ def _named(cells: Cells, n_numeric: int, options: TableOptions) -> np.ndarray:
 
 
 def _are_lognormal(sample: np.ndarray) -> np.ndarray:
-    """Whether each column spans orders of magnitude, and is far more symmetric as logarithms.
+    """Whether each column's positive values span orders of magnitude, and are far more symmetric as logarithms.
 
     Quantiles judge that, so neither a typo nor a rare far group makes a column look skewed.
     """
-    quantiles = column_quantiles(sample, [0.05, 0.5, 0.95])
+    quantiles = column_quantiles(np.where(sample > 0, sample, np.nan), [0.05, 0.5, 0.95])
+    least_ratio = np.where((sample == 0).any(axis=0), _LEAST_RATIO_DOWN_TO_ZERO, _LEAST_RATIO)
+    least_ratio[(quantiles % 1 == 0).all(axis=0)] = _LEAST_RATIO_OF_COUNTS
     with np.errstate(all="ignore"):
         skew, log_skew = ((high + low - 2 * mid) / (high - low) for low, mid, high in (quantiles, np.log(quantiles)))
-        return (quantiles[2] > _LEAST_RATIO * quantiles[0]) & (skew > _LEAST_SKEW) & (np.abs(log_skew) < 0.7 * skew)
+        is_wide = (quantiles[2] >= least_ratio * quantiles[0]) & ((sample > 0).sum(axis=0) >= _FEWEST)
+    return is_wide & (skew > _LEAST_SKEW) & (np.abs(log_skew) < 0.7 * skew)

@@ -1,4 +1,4 @@
-"""Learns from a table how to prepare it: its codes, logarithms, gross cells and scale.
+"""Learns from a table how to prepare it: its codes, logarithms, gross cells, flags and scale.
 
 The same steps serve a table in memory and a folder of files. They look at a sample, and `Scan` visits all rows.
 """
@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from softmeans.engine.array_rows import array_stats
 from softmeans.engine.stats import ColumnStats
 from softmeans.io.table import Table, some_of
 from softmeans.solve.seeding import even_picks
-from softmeans.workflows.blocks import row_blocks, sample_rows
+from softmeans.workflows.blocks import row_blocks, sample_positions
 from softmeans.workflows.scaling import Scaling, check_scale
+from softmeans.workflows.table import flags
 from softmeans.workflows.table.categories import MOST_CATEGORIES, read_categories
 from softmeans.workflows.table.cells import Cells
 from softmeans.workflows.table.codes import find_codes
@@ -26,9 +27,27 @@ from softmeans.workflows.table.gross_cells import GrossRule, Suspects
 from softmeans.workflows.table.logarithms import choose_logs
 from softmeans.workflows.table.options import TableOptions
 from softmeans.workflows.table.roles import Roles
+from softmeans.workflows.table.samples import Samples
 
 Scan = Callable[[Callable[[Cells], Any]], list[Any]]  # calls a function on each piece of the table
 _SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_ROWS = 10_000, 1_000_000, 500
+
+
+class Plan(NamedTuple):
+    """How a table is prepared. Its features still lack their scale, which `learn_scale` adds."""
+
+    roles: Roles
+    features: Features
+    gross: GrossRule | None
+    samples: Samples
+    flag_weights: np.ndarray  # for each feature
+
+
+def plan_table(features: Features, cells: Cells, roles: Roles, scan: Scan, options: TableOptions) -> Plan:
+    """Complete an outline. `cells` are all the rows, or a random sample of them."""
+    features, gross = _plan_features(features, cells, scan, options)
+    samples = features.prepare(cells, gross)
+    return Plan(roles, features, gross, samples, _flag_weights(features, samples, options))
 
 
 def outline_features(table: Table, roles: Roles, n_categorical: int, options: TableOptions) -> Features:
@@ -83,21 +102,24 @@ def _categories(table: Table, position: int, options: TableOptions) -> list[str]
     return names
 
 
-def plan_features(
+def _plan_features(
     features: Features, cells: Cells, scan: Scan, options: TableOptions
 ) -> tuple[Features, GrossRule | None]:
-    """Add the codes, the kind of scale and the logarithms. `cells` are all the rows, or a random sample of them."""
+    """Add the codes, the kind of scale and the logarithms."""
     if cells.table.is_sparse:
         return replace(features, scaling=Scaling("none")), None
     ranges = _added(scan(partial(_stats, features))) if features.n_numeric else None
     if ranges is None or not ranges.weight.any():
         return replace(features, scaling=Scaling(options.scale.replace("auto", "columns"))), None
-    sample = features.without_codes(_sample(cells))
+    sample = features.without_codes(cells.X[_picks(len(cells.X), features.n_numeric, cells.weights)].astype(np.float64))
     if options.outliers == "auto" and len(codes := find_codes(sample, ranges.low, ranges.high)):
         features = replace(features, codes=codes if features.codes is None else np.vstack([features.codes, codes]))
         ranges, sample = _added(scan(partial(_stats, features))) or ranges, features.without_codes(sample)
     are_directions = (options.settings or {}).get("metric") == "cosine" or _have_unit_length(sample)
-    kind = options.scale if options.scale != "auto" else "none" if are_directions else "columns"
+    kind = options.scale
+    if kind == "auto":
+        is_binary = ((sample == ranges.low) | (sample == ranges.high) | np.isnan(sample)).all()
+        kind = "none" if are_directions else "minmax" if is_binary else "columns"
     log_shift = choose_logs(features, cells, sample, ranges.low, kind, options)
     features = replace(features, scaling=Scaling(kind, log_shift=log_shift))
     if options.outliers == "keep" or are_directions:
@@ -120,8 +142,9 @@ def _gross_rule(
     return rule.refined(sample, ranges.weight.max() / unit, found)
 
 
-def learn_scale(features: Features, parts: list[ColumnStats], table: Table) -> Features:
-    """Add the scale of the rows whose statistics these are."""
+def learn_scale(plan: Plan, parts: list[ColumnStats]) -> Features:
+    """The features, with the scale of the rows whose statistics these are."""
+    features, table = plan.features, plan.samples.table
     if not parts:
         raise ValueError(
             f"No row of {table.name} can be used: each has too many missing values, a flat profile or a weight of 0. "
@@ -134,7 +157,7 @@ def learn_scale(features: Features, parts: list[ColumnStats], table: Table) -> F
     scaling = features.scaling.with_stats(stats)
     if features.categories:
         scaling = _weigh_categories(features, scaling, stats.scatter / stats.weight)
-    return replace(features, scaling=scaling)
+    return replace(features, scaling=scaling.weighted(plan.flag_weights))
 
 
 def _weigh_categories(features: Features, scaling: Scaling, variances: np.ndarray) -> Scaling:
@@ -149,14 +172,22 @@ def _weigh_categories(features: Features, scaling: Scaling, variances: np.ndarra
     return replace(scaling, offset=offset, unit=unit)
 
 
-def _sample(cells: Cells) -> np.ndarray:
-    """Rows in proportion to their weights."""
-    n_rows, width = cells.X.shape
+def _picks(n_rows: int, width: int, weights: np.ndarray | None) -> np.ndarray:
+    """The positions of a sample of rows, in proportion to their weights."""
     size = max(_LEAST_ROWS, min(_SAMPLE_ROWS, _SAMPLE_CELLS // width))
-    if cells.weights is None or not cells.weights.any():
-        return cells.X[sample_rows(n_rows, size)].astype(np.float64)
-    size = min(size, max(n_rows, round(cells.weights.sum())))
-    return cells.X[even_picks(cells.weights, size)].astype(np.float64)
+    if weights is None or not weights.any():
+        return sample_positions(n_rows, size)
+    return even_picks(weights, min(size, max(n_rows, round(weights.sum()))))
+
+
+def _flag_weights(features: Features, samples: Samples, options: TableOptions) -> np.ndarray:
+    rows, width, weights = np.flatnonzero(samples.used & ~samples.far), len(features.names), samples.cells.weights
+    is_open = options.scale == "auto" and features.scaling.kind == "columns"
+    if not is_open or width > flags.MOST_FEATURES or len(rows) < flags.FEWEST_ROWS:
+        return np.ones(width)
+    rows = rows[_picks(len(rows), width, None if weights is None else weights[rows])]
+    sample = features.scaling.logged(samples.X[rows].astype(np.float64))
+    return flags.weigh_flags(features, sample, named=options.categorical is not True)
 
 
 def _have_unit_length(sample: np.ndarray) -> bool:

@@ -12,13 +12,14 @@ import pyarrow as pa
 from softmeans.io.numbers import holds_numbers
 from softmeans.io.reading import as_column
 from softmeans.io.table import Table, as_text, is_text
-from softmeans.workflows.blocks import sample_rows
+from softmeans.workflows.blocks import sample_positions
 from softmeans.workflows.fitting import Fit
 from softmeans.workflows.table.assigning import Assigned, Totals
 from softmeans.workflows.table.categories import carried_categories, count_by_cluster
 from softmeans.workflows.table.model import TableModel
 from softmeans.workflows.table.names import RESULT_COLUMNS, apart_from
 from softmeans.workflows.table.options import TableOptions
+from softmeans.workflows.table.planning import Plan
 from softmeans.workflows.table.roles import Roles
 from softmeans.workflows.table.samples import Samples
 from softmeans.workflows.table.structure import Structure, find_structure
@@ -95,6 +96,15 @@ class TableResult:
         return frame if source is None else frame.set_axis(source.index)
 
     @cached_property
+    def center_values(self) -> np.ndarray:
+        """The centres in the columns' own units. A feature of no weight has each cluster's mean in this table."""
+        centers = self.model.features.invert(self.estimator.cluster_centers_)
+        if (weightless := self.model.features.weightless).any():
+            means = pd.DataFrame(self.samples.X[:, weightless]).groupby(self.assigned.labels).mean()
+            centers[:, weightless] = means.reindex(range(1, len(centers) + 1))
+        return centers
+
+    @cached_property
     def center_scores(self) -> np.ndarray:
         """How many standard deviations each centre lies from each feature's mean; for profiles, from its own."""
         centers, scaling = self.estimator.cluster_centers_, self.model.features.scaling
@@ -105,7 +115,9 @@ class TableResult:
             differences = centers - self.totals.sizes @ centers / self.totals.sizes.sum()
             return 3 * differences / (np.abs(differences).max() or 1)
         used = np.flatnonzero(self.samples.used & ~self.samples.far)
-        sample = np.ma.masked_invalid(scaling.apply(self.samples.X[used[sample_rows(len(used), 5000)]]).astype(float))
+        sample = np.ma.masked_invalid(
+            scaling.apply(self.samples.X[used[sample_positions(len(used), 5000)]]).astype(float)
+        )
         return np.ma.filled((centers - sample.mean(axis=0)) / sample.std(axis=0), 0)
 
     def _results_frame(self) -> pd.DataFrame:
@@ -119,9 +131,8 @@ class TableResult:
         sizes = {"n": self.totals.sizes, "n_core": self.totals.cores}
         sizes |= {} if self.stability is None else {"stability": self.stability}
         clusters = pd.RangeIndex(1, self.assigned.n_clusters + 1, name="cluster")
-        centers = self.model.features.invert(self.estimator.cluster_centers_)
         names = apart_from(self.model.features.names, ("cluster", *sizes))
-        frame = pd.concat([pd.DataFrame(sizes, clusters), pd.DataFrame(centers, clusters, names)], axis=1)
+        frame = pd.concat([pd.DataFrame(sizes, clusters), pd.DataFrame(self.center_values, clusters, names)], axis=1)
         scaling = self.model.features.scaling
         shifts = None if scaling.log_shift is None else scaling.log_shift.tolist()
         frame.attrs = {"features": names, "scale": scaling.kind, "log_shift": shifts}
@@ -146,11 +157,19 @@ class TableFit(TableResult):
     """A result together with the fit that made it."""
 
     fit: Fit
-    roles: Roles
+    plan: Plan
+
+    @property
+    def roles(self) -> Roles:
+        return self.plan.roles
 
     @property
     def options(self) -> TableOptions:
         return cast(TableOptions, self.fit.options)
+
+    @cached_property
+    def center_scores(self) -> np.ndarray:
+        return super().center_scores / np.where(self.plan.flag_weights, self.plan.flag_weights, 1)
 
     @cached_property
     def categories(self) -> pd.DataFrame | None:
@@ -190,7 +209,7 @@ class TableFit(TableResult):
 
     @cached_property
     def structure(self) -> Structure | None:
-        return find_structure(self.fit, self.assigned.labels[self.samples.used] - 1)
+        return find_structure(self.fit, self.assigned.labels[self.samples.used] - 1, self.plan, self.options)
 
     @property
     def counts(self) -> pd.DataFrame | None:

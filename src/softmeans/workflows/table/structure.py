@@ -1,13 +1,18 @@
 """Whether the rows hold clusters at all, and how many, whatever count was asked for."""
 
 import warnings
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from softmeans.estimators.fuzzy import FuzzyCMeans
-from softmeans.workflows.blocks import sample_rows
+from softmeans.workflows.blocks import sample_positions
 from softmeans.workflows.fitting import Fit
+from softmeans.workflows.table.options import TableOptions
+from softmeans.workflows.table.planning import Plan
+from softmeans.workflows.table.relatedness import shared_deviations
 
 _SAMPLE_ROWS = 2000
 _RARE_ROWS = 20
@@ -19,18 +24,36 @@ class Structure(NamedTuple):
     other_counts: tuple[int, ...]  # that are also good, where groups nest
 
 
-def find_structure(fit: Fit, labels: np.ndarray) -> Structure | None:
+def count_factors(plan: Plan, options: TableOptions) -> np.ndarray | None:
+    """What to multiply each scaled feature by while counts are compared; None to leave them as they are.
+
+    A flag or a category that follows the measured clusters loosely would part each one's exceptions from the rest.
+    So it weighs only as far as other columns predict it within those clusters.
+    """
+    features, samples = plan.features, plan.samples
+    is_flag = (plan.flag_weights < 1) | (np.arange(len(features.names)) >= len(features.measures))
+    if options.scale != "auto" or is_flag.all() or not plan.flag_weights[is_flag].any():
+        return None
+    rows = np.flatnonzero(samples.used & ~samples.far)
+    rows = rows[sample_positions(len(rows), _SAMPLE_ROWS)]
+    X, weights = features.scaling.apply(samples.X[rows]), samples.cells.weights
+    scanner = _scanned(FuzzyCMeans(m=2.0, max_iter=1), X[:, ~is_flag], None if weights is None else weights[rows])
+    if scanner is None or scanner.structure_ == "none":
+        return None
+    within = X - pd.DataFrame(X).groupby(scanner.labels_).transform("mean").to_numpy()
+    factors, weights = np.ones(len(is_flag)), plan.flag_weights[is_flag]
+    factors[is_flag] = np.minimum(shared_deviations(X, is_flag, within), weights) / np.where(weights, weights, 1)
+    return factors
+
+
+def find_structure(fit: Fit, labels: np.ndarray, plan: Plan, options: TableOptions) -> Structure | None:
     """From the fit's own scan, or else from a scan of a sample; None if the rows are too few or too alike for one."""
     scanner = fit.scanner
     if scanner is None:
-        rows = _sample(labels)
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                scanner = _scanner(fit).fit(
-                    fit.rows[rows], sample_weight=None if fit.weights is None else fit.weights[rows]
-                )
-            except ValueError:
-                return None
+        rows, factors = _sample(labels), count_factors(plan, options)
+        X = fit.rows[rows] if factors is None else fit.rows[rows] * factors
+        if (scanner := _scanned(_scanner(fit), X, None if fit.weights is None else fit.weights[rows])) is None:
+            return None
     scan, shape = scanner.scan_, getattr(scanner, "shape_", "round")
     # The scan compares round clusters. Where shapes were compared too, the estimator has the last word.
     is_corrected = hasattr(scanner, "shape_") and (shape != "round" or scanner.n_clusters == "auto")
@@ -38,17 +61,23 @@ def find_structure(fit: Fit, labels: np.ndarray) -> Structure | None:
     return Structure(scanner.structure_, best, scan.others if shape == "round" else ())
 
 
+def _scanned(scanner: Any, X: np.ndarray, weights: np.ndarray | None) -> Any:
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+        return scanner.fit(X, sample_weight=weights)
+    return None
+
+
 def _scanner(fit: Fit) -> Any:
     given = fit.estimator.get_params(deep=False)
     if getattr(fit.estimator, "shape_", "round") != "round":
         return fit.estimator.replica().set_params(n_clusters="auto")
-    shared = {name: given[name] for name in ("metric", "outliers", "random_state", "n_jobs") if name in given}
+    shared = {name: given[name] for name in ("metric", "noise", "outliers", "random_state", "n_jobs") if name in given}
     return FuzzyCMeans(m=2.0, max_iter=1, **shared)  # only its scan is read
 
 
 def _sample(labels: np.ndarray) -> np.ndarray:
     """Random rows, and a few of any cluster so rare that they would miss it."""
-    rows = sample_rows(len(labels), _SAMPLE_ROWS)
+    rows = sample_positions(len(labels), _SAMPLE_ROWS)
     sizes = np.bincount(labels[rows], minlength=labels.max() + 1)
     rare = (np.flatnonzero(labels == cluster)[:_RARE_ROWS] for cluster in np.flatnonzero(sizes < _RARE_ROWS // 4))
     return np.unique(np.concatenate([rows, *rare]))

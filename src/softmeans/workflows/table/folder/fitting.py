@@ -23,7 +23,7 @@ from softmeans.workflows.table.fitting import check_gaps, choose_roles, finish_f
 from softmeans.workflows.table.folder.sampling import Glance, sample_folder, without_rows
 from softmeans.workflows.table.folder.tasks import AllPieces, Reader, compute, later
 from softmeans.workflows.table.options import TableOptions
-from softmeans.workflows.table.planning import learn_scale, outline_features, plan_features
+from softmeans.workflows.table.planning import learn_scale, outline_features, plan_table
 from softmeans.workflows.table.result import TableFit
 from softmeans.workflows.table.roles import Roles
 from softmeans.workflows.table.samples import Tally
@@ -79,22 +79,21 @@ def fit_folder(folder: Any, scheduler: str, options: TableOptions) -> TableFit:
         table, glances = sample_folder(files, options.reading)
         table = read_table(table, options.reading)
         roles, n_categorical = _roles(table, glances, sum(piece.n_rows for piece in pieces), options)
-        options = settle_method(options, table, n_categorical)
         reader = Reader(roles, without_rows(table), outline_features(table, roles, n_categorical, options))
         options.progress("Preparing")
-        cells, scan = reader.cells(table), partial(_scan, pieces, reader)
-        features, gross = plan_features(reader.features, cells, scan, options)
-        reader = replace(reader, features=features, gross=gross)
+        plan = plan_table(reader.features, reader.cells(table), roles, partial(_scan, pieces, reader), options)
+        options, reader = settle_method(options, plan), replace(reader, features=plan.features, gross=plan.gross)
         stats, lengths, tallies = zip(*compute(later(reader.stats, piece) for piece in pieces), strict=True)
-        samples = replace(features.prepare(cells, gross), tally=reduce(Tally.merged, tallies))
+        samples = replace(plan.samples, tally=reduce(Tally.merged, tallies))
         check_gaps(table, samples.tally.n_with_gaps, options)
-        reader = replace(reader, features=learn_scale(features, [*chain(*stats)], table))
+        plan = plan._replace(features=learn_scale(plan, [*chain(*stats)]), samples=samples)
+        reader = replace(reader, features=plan.features)
         rows, weights = _held_rows(pieces, lengths, reader, scheduler)
-        fit = fit_clusters(rows, weights, options)
+        fit = fit_clusters(rows, weights, plan, options)
     # What the estimator holds for every row would travel to the workers with the model.
     for estimator in (fit.estimator, getattr(fit.estimator, "estimator_", fit.estimator)):
         estimator.labels_ = estimator.outliers_ = None
     fit = replace(fit, rows=reader.features.matrix(samples), weights=samples.used_weights)
-    result = finish_fit(fit, reader.features, samples, roles, options)
+    result = finish_fit(fit, plan, options)
     result.pieces = AllPieces(pieces, reader, result.model, result.input_names + result.result_names, scheduler)
     return result
