@@ -1,9 +1,11 @@
 """The options that commands share, and their conversion to the workflows' keywords."""
 
 import ast
+import math
 import os
 import shlex
 import sys
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -96,10 +98,12 @@ def parse_count(text: str) -> Count:
 
 
 def parse_fuzziness(text: str) -> float | str:
-    try:
-        return text if text == "auto" else float(text)
-    except ValueError:
-        raise ValueError(f"-m takes a number above 1, such as 1.5, or auto; got {text!r}.") from None
+    if text == "auto":
+        return text
+    with suppress(ValueError):
+        if 1 < float(text) < math.inf:
+            return float(text)
+    raise ValueError(f"-m takes a number above 1, such as 1.5, or auto; got {text!r}.")
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:

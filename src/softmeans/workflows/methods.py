@@ -13,6 +13,7 @@ class Method:
     title: str  # for a report
     fixed: dict[str, Any] = field(default_factory=dict)  # the parameters that make the estimator this method
     defaults: dict[str, Any] = field(default_factory=dict)  # other parameters, which `--set` may change
+    unused: tuple[str, ...] = ()  # the estimator's parameters that belong to other methods
     peak_density: str | None = None  # it starts from density peaks of this kind
     on_dask: bool = False
     on_gpu: bool = False
@@ -24,10 +25,14 @@ _WEIGHTED, _ANNEALED, _ELLIPTICAL = "WeightedMeanCMeans", "AnnealedCMeans", "Ell
 METHODS = {
     "auto": Method("SoftMeans", "soft clustering, with the shape of the clusters chosen from the data", on_dask=True),
     "fcm": Method("FuzzyCMeans", "fuzzy c-means (Bezdek 1981)", on_dask=True, on_gpu=True),
-    "elliptical": Method(_ELLIPTICAL, "a Gaussian mixture", {"rule": "mixture"}, on_dask=True),
+    "elliptical": Method(_ELLIPTICAL, "a Gaussian mixture", {"rule": "mixture"}, unused=("m",), on_dask=True),
     "free": Method("SoftMeans", "soft cuts of the graph of near neighbours", {"shape": "free"}, on_dask=True),
     "gustafson-kessel": Method(
-        _ELLIPTICAL, "the method of Gustafson and Kessel (1979)", {"rule": "gustafson-kessel"}, on_dask=True
+        _ELLIPTICAL,
+        "the method of Gustafson and Kessel (1979)",
+        {"rule": "gustafson-kessel"},
+        unused=("temperature",),
+        on_dask=True,
     ),
     "gath-geva": Method(_ELLIPTICAL, "the method of Gath and Geva (1989)", {"rule": "gath-geva"}, on_dask=True),
     "noise": Method(
@@ -38,10 +43,19 @@ METHODS = {
         _ANNEALED, "annealing with Tsallis entropy (Yasuda 2017)", {"entropy": "tsallis"}, on_dask=True, on_gpu=True
     ),
     "shannon": Method(
-        _ANNEALED, "annealing with Shannon entropy (Yasuda 2017)", {"entropy": "shannon"}, on_dask=True, on_gpu=True
+        _ANNEALED,
+        "annealing with Shannon entropy (Yasuda 2017)",
+        {"entropy": "shannon"},
+        unused=("q", "vary"),
+        on_dask=True,
+        on_gpu=True,
     ),
     "fuzzy-entropy": Method(
-        _ANNEALED, "annealing with fuzzy entropy (Yasuda 2017)", {"entropy": "fuzzy"}, on_dask=True
+        _ANNEALED,
+        "annealing with fuzzy entropy (Yasuda 2017)",
+        {"entropy": "fuzzy"},
+        unused=("q", "vary"),
+        on_dask=True,
     ),
     "fwcm": Method(_WEIGHTED, "fuzzy weighted c-means", {"anchor": "sample"}, takes_gaps=False, most_pixels=2_000),
     "nw-fcm": Method(_WEIGHTED, "new weighted fuzzy c-means", {"anchor": "center"}, takes_gaps=False),
@@ -64,6 +78,7 @@ METHODS = {
 }
 # These parameters have options of their own; `--set` gives all the others.
 OWN_OPTIONS = {"n_clusters": "-c", "m": "-m", "random_state": "--seed", "outliers": "--outliers"}
+_SOFTNESS = {"q": 1.5, "t_low": 0.5, "temperature": 2}  # what stands in for m, with a value to suggest
 
 
 def find_method(name: str) -> Method:
@@ -87,17 +102,17 @@ def make_estimator(options: FitOptions) -> Any:
     if method.peak_density:
         estimator.set_params(init=softmeans.DensityPeaks(density=method.peak_density, random_state=options.seed))
         reserved |= {"init", "init__density", "init__n_clusters"}
-    known, settings = estimator.get_params(), options.settings or {}
+    known, settings = estimator.get_params().keys() - method.unused, options.settings or {}
     if options.m != "auto":
         if "m" not in known:
-            example = {"tsallis": "q=1.5"}.get(name, "t_low=0.5" if "t_low" in known else None)
-            other = f"set its softness, as in --set {example}" if example else "use --method fcm"
+            examples = (f"{key}={value}" for key, value in _SOFTNESS.items() if key in known)
+            other = next((f"set its softness, as in --set {each}" for each in examples), "use --method fcm")
             raise ValueError(f"The method {name} has no m. Leave out -m, or {other}.")
         estimator.set_params(m=options.m)
     for key in settings:
         if key in OWN_OPTIONS and key in known:
             raise ValueError(f"Give {key} with {OWN_OPTIONS[key]}, not with --set.")
         if key not in known or key in reserved - {"callback"}:
-            free = ", ".join(sorted(known.keys() - reserved))
+            free = ", ".join(sorted(known - reserved))
             raise ValueError(f"The method {name} has no parameter {key!r} to set. It has {free}.")
     return estimator.set_params(**settings)

@@ -56,9 +56,8 @@ def _of_prediction(result: TableResult) -> list[Column]:
     both, columns = features.invert(np.vstack([means, centers])), []
     for rank, (at, name) in enumerate(zip(shifted, names, strict=True)):
         new, old = np.split(np.array(_cells(result, both, at)), 2)
-        cells = [
-            f"{mean} ({center})" if n else "" for mean, center, n in zip(new, old, result.totals.sizes, strict=True)
-        ]
+        has_mean = ~np.isnan(means[:, at])
+        cells = [f"{mean} ({center})" if has else "" for mean, center, has in zip(new, old, has_mean, strict=True)]
         columns.append(Column(f"mean {name} (centre)", cells, spare=rank))
     return columns
 

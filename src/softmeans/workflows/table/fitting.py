@@ -8,6 +8,7 @@ from sklearn.utils import get_tags
 
 from softmeans.io.reading import read_table
 from softmeans.io.table import Table
+from softmeans.solve.seeding import TooFewRows
 from softmeans.workflows.fitting import Fit, fit_estimator
 from softmeans.workflows.methods import METHODS, make_estimator
 from softmeans.workflows.model import numbered_names
@@ -74,8 +75,8 @@ def fit_clusters(rows: Any, weights: Any, plan: Plan, options: TableOptions) -> 
         estimator = make_estimator(replace(options, n_clusters=count))
         try:
             fit_estimator(estimator, rows, weights, options)
-        except ValueError:
-            _check_enough_rows(plan.samples, count)
+        except ValueError as error:
+            _reword_too_few_rows(error, plan.samples, count)
             raise
         return estimator
 
@@ -94,19 +95,16 @@ def fit_clusters(rows: Any, weights: Any, plan: Plan, options: TableOptions) -> 
     return Fit(options, fitted(count), rows, weights, earlier=first)
 
 
-def _check_enough_rows(samples: Samples, count: Count) -> None:
-    """Counting distinct rows is slow, so this is asked only after a fit has failed."""
-    rows, weights, table = samples.take(samples.X), samples.used_weights, samples.table
-    least = count if isinstance(count, int) else min(count, default=1) if isinstance(count, range) else 2
-    n_rows = rows.shape[0]
-    if not table.is_sparse:
-        n_rows = len(pd.DataFrame(rows if weights is None else rows[weights > 0]).drop_duplicates())
-    if n_rows < least:
-        found = f"{n_rows} distinct row{'s' * (n_rows > 1)} to use"
-        remedy = "Rows are what is clustered, so it may need transposing." if rows.shape[1] > rows.shape[0] else ""
+def _reword_too_few_rows(error: ValueError, samples: Samples, count: Count) -> None:
+    """Raise the error again in the table's own terms, if it was for want of rows."""
+    rows, table = samples.take(samples.X), samples.table
+    least = min(count, default=1) if isinstance(count, range) else count if isinstance(count, int) else 2
+    n_distinct = rows.shape[0] if table.is_sparse else len(pd.DataFrame(rows).drop_duplicates())
+    if isinstance(error, TooFewRows) or n_distinct < least:
+        hint = " Rows are what is clustered, so it may need transposing." * (rows.shape[1] > rows.shape[0])
         raise ValueError(
-            f"{table.name} has only {found}, not {least}. Ask for fewer clusters with -c. {remedy}".strip()
-        )
+            f"{table.name} has fewer than {least} distinct rows to use. Ask for fewer clusters with -c.{hint}"
+        ) from error
 
 
 def check_gaps(table: Table, n_with_gaps: int, options: TableOptions) -> bool:

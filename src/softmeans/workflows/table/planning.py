@@ -166,7 +166,8 @@ def _weigh_categories(features: Features, scaling: Scaling, variances: np.ndarra
     offset, unit = scaling.offset, scaling.unit
     if offset is None or unit is None:
         offset, unit = np.zeros(len(variances)), np.ones(len(variances))
-    typical = (variances / unit**2)[:n_measures].sum() / max(n_measures, 1) or 1.0
+    scaled = np.nan_to_num(np.sqrt(variances) / unit, posinf=1) ** 2  # the variance of huge values overflows
+    typical = scaled[:n_measures].sum() / max(n_measures, 1) or 1.0
     for part in features.category_slices:
         unit[part] = np.sqrt(variances[part].sum() / typical) or 1.0
     return replace(scaling, offset=offset, unit=unit)
