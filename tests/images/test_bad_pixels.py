@@ -115,6 +115,17 @@ def patches(shape, share, seed=0):
     return field > np.quantile(field, 1 - share)
 
 
+@pytest.mark.parametrize("is_compact", [False, True])
+def test_bright_voxels_take_no_class_from_tissues_that_blend(is_compact):
+    rng = np.random.default_rng(0)
+    values = 150 + 400 * gaussian_filter(rng.normal(size=(40, 40, 20)), 1.5)
+    clean, bad = segment(values, 3), rng.random(values.shape) < 8e-4 * (not is_compact)
+    bad[9:12, 9:12, 9:12] = is_compact
+    result = segment(np.where(bad, rng.normal(1500, 20, bad.shape), values), 3)
+    np.testing.assert_allclose(result.model.centers, clean.model.centers, atol=1)
+    np.testing.assert_array_equal(result.outliers, bad)
+
+
 def test_sparse_cells_of_unequal_brightness_are_a_class():
     rng, cells = np.random.default_rng(0), patches((200, 200), 0.015)
     levels = np.append(100, 1500 * rng.uniform(0.7, 1.5, 99))[label(cells)[0]]

@@ -152,9 +152,19 @@ def test_the_count_is_found_through_noise_and_shading(noise, shading):
 
 
 def test_an_image_without_groups_still_gets_a_useful_count(rgb):
-    assert 3 <= len(segment(np.random.default_rng(0).normal(size=(40, 40))).sizes) <= 8
-    assert len(segment(load_sample_image("flower.jpg")[::8, ::8]).sizes) >= 8
+    noise = np.random.default_rng(0).normal(size=(80, 80))
+    assert len(segment(noise).sizes) == 2
+    assert len(segment(gaussian_filter(noise, 3)).sizes) == 3
+    for name in "flower.jpg", "china.jpg":
+        assert len(segment(load_sample_image(name)[::6, ::6]).sizes) == 8
     assert len(segment(rgb[0, :3][blobs((40, 40), 0) - 1]).sizes) == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tissues_that_blend_are_still_counted(seed):
+    field = gaussian_filter(np.random.default_rng(seed).normal(size=(40, 40, 24)), 2.5)
+    tissues = LEVELS[1 + np.digitize(field, np.quantile(field, [0.1, 0.6]))]
+    assert len(segment(gaussian_filter(tissues * 1.0, 1.5)).sizes) == 3
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,5 +1,8 @@
 """A segmentation in words."""
 
+from collections.abc import Iterator
+from typing import cast
+
 import numpy as np
 
 from softmeans.io.image import MOST_BANDS
@@ -14,7 +17,8 @@ from softmeans.report.summary import (
     warn_of_tiny,
 )
 from softmeans.workflows.image.background import AIR, CODED, FILL, air_limits, parse_codes
-from softmeans.workflows.image.kinds import is_color_photo, is_mri, is_photograph
+from softmeans.workflows.image.fitting import ImageOptions
+from softmeans.workflows.image.kinds import is_mri, is_photograph
 from softmeans.workflows.image.maps import CLEAR, smoothing_radii
 from softmeans.workflows.image.result import Segmentation
 
@@ -38,7 +42,8 @@ def summarize(result: Segmentation) -> Summary:
         "Noise": _noise(result, pixels),
         "Smoothed": _smoothing(result, pixels),
     }
-    summary = Summary(image.name, facts, _classes(result, pixels), decisions=_decisions(result, pixels))
+    decisions = [*_pixel_decisions(result, pixels), *_class_decisions(result)]
+    summary = Summary(image.name, facts, _classes(result, pixels), decisions=decisions)
     summary.verdict = f"{result.clear_share:.0%} of the {pixels} have a membership of at least {CLEAR} in their class."
     summary.notes += _notes(result, pixels)
     add_findings(summary, fit, model.channels)
@@ -57,6 +62,8 @@ def _mask(result: Segmentation) -> str:
 def _fitted(result: Segmentation, pixels: str) -> str:
     if result.fit is None:
         return ""
+    if result.fit.favored is not None:
+        return f"on {result.fit.n_rows:,} weighted values"
     if result.fit.weights is not None:
         return f"on {result.fit.n_rows:,} distinct values, each weighted by its count"
     is_all = result.fit.n_rows == result.sizes["n"].sum()
@@ -87,49 +94,47 @@ def _smoothing(result: Segmentation, pixels: str) -> str:
     return f"within {radii} {pixels}, inside the mask" if result.model.smooth else ""
 
 
-def _decisions(result: Segmentation, pixels: str) -> list[Decision]:
-    image, model, fit, neighbors = result.image, result.model, result.fit, result.neighbors
-    left_out, decisions = image.left_out, []
-
-    def add(applies: object, text: str, override: str) -> None:
-        decisions.extend([Decision(text, override)] * bool(applies))
-
-    if fit and result.estimator.n_clusters == "auto":
-        is_sliced = getattr(result.estimator, "structure_", None) == "none"
-        text = "The values form no separate groups, so the classes are slices of them."
-        add(True, text if is_sliced else "The number of classes was chosen from the image.", "-c N")
-    add("exactly zero" in left_out, "Voxels that are exactly zero were taken for background.", "--mask FILE")
-    add(
-        AIR in left_out,
-        "The noise around the subject was left out as air. A head still holds skull and scalp, so tissue volumes need "
-        "a brain mask.",
-        "--mask FILE",
-    )
-    add(
-        FILL in left_out, "A region at the edge, with one value in every band, was left out as fill.", "--outliers keep"
-    )
-    found = [f"{code:g}" for code in model.codes if fit and code not in parse_codes(fit.options.missing)]
-    add(found and CODED in left_out, f"{some_of(found)} was taken for a missing-value code.", "--outliers keep")
-    if fit:
-        count = np.count_nonzero(result.outliers)
-        add(
-            count,
-            f"Gross {pixels} ({count:,}) moved no centre. They have labels, and an outlier map.",
-            "--outliers keep",
+def _pixel_decisions(result: Segmentation, pixels: str) -> Iterator[Decision]:
+    """Which pixels were left out or set aside."""
+    left_out, fit = result.image.left_out, result.fit
+    if "exactly zero" in left_out:
+        yield Decision("Voxels that are exactly zero were taken for background.", "--mask FILE")
+    if AIR in left_out:
+        yield Decision(
+            "The noise around the subject was left out as air. A head still holds skull and scalp, so tissue volumes "
+            "need a brain mask.",
+            "--mask FILE",
         )
-        is_lowered = is_color_photo(image) and fit.options.m == "auto" and model.method == "fcm"
-        add(is_lowered, "A photo gets a low m, which keeps its rare colours.", "-m 2")
-    add(
-        is_photograph(image), "A photo's membership maps are large, and are written only if asked for.", "--memberships"
-    )
+    if FILL in left_out:
+        yield Decision("A region at the edge, with one value in every band, was left out as fill.", "--outliers keep")
+    if fit is None:
+        return
+    found = [f"{code:g}" for code in result.model.codes if code not in parse_codes(fit.options.missing)]
+    if found and CODED in left_out:
+        yield Decision(f"{some_of(found)} was taken for a missing-value code.", "--outliers keep")
+    if count := np.count_nonzero(result.outliers):
+        text = f"Gross {pixels} ({count:,}) moved no centre. They have labels, and an outlier map."
+        yield Decision(text, "--outliers keep")
+
+
+def _class_decisions(result: Segmentation) -> Iterator[Decision]:
+    image, model, fit, neighbors = result.image, result.model, result.fit, result.neighbors
+    if fit and result.estimator.n_clusters == "auto":
+        text = "The number of classes was chosen from the image."
+        yield Decision(text + " Some are slices of a continuous range." * fit.content.is_sliced, "-c N")
+    if fit and fit.favored:
+        yield Decision("Sparse objects stand out, so they were given the weight to hold a class.", "--outliers keep")
+    if fit and fit.has_low_m:
+        yield Decision(f"A low m keeps the rare {'classes' if fit.favored else 'colours'} distinct.", "-m 2")
+    if is_photograph(image):
+        yield Decision("A photo's membership maps are large, and are written only if asked for.", "--memberships")
     if result.shading and result.shading.gain and model.shading == "auto":
-        what = "Shading was removed." if result.shading.is_smooth else "Intensities were matched to the model's."
-        add(True, what, "--shading off")
-    if neighbors and model.spatial == "auto" and neighbors.spares_thin:
-        add(True, "Neighbours were used against noise, gently, to keep spots and lines.", "--spatial on, or off")
-    elif neighbors and model.spatial == "auto":
-        add(True, "Neighbours were used against noise.", "--spatial off")
-    return decisions
+        text = "Shading was removed." if result.shading.is_smooth else "Intensities were matched to the model's."
+        yield Decision(text, "--shading off")
+    if neighbors and neighbors.spares_thin:
+        yield Decision("Neighbours were used against noise, gently, to keep spots and lines.", "--spatial on, or off")
+    elif neighbors and (cast(ImageOptions, fit.options) if fit else model).spatial == "auto":
+        yield Decision("Neighbours were used against noise.", "--spatial off")
 
 
 def _classes(result: Segmentation, pixels: str) -> list[Column]:
@@ -163,8 +168,6 @@ def _notes(result: Segmentation, pixels: str) -> list[str]:
             f"The {image.n_sources} inputs were taken for channels of one image. If they are separate images, give "
             "--each to fit every one alone, or --pool to fit one model to all."
         )
-    if result.fit and result.fit.options.outliers != result.estimator.outliers and not is_color_photo(image):
-        notes.append(f"Far {pixels} form objects on a plain background, so they were fitted, and not set aside.")
     if image.is_overlap:
         notes.append("The files cover different extents, so their overlap was used.")
     if result.fit is None and (count := np.count_nonzero(result.outliers)):
@@ -201,6 +204,6 @@ def _size_warnings(result: Segmentation) -> list[str]:
             "This image lies far from the training data: compare each centre with its mean here. Check that it is "
             "in the same units as the one fitted, or segment it anew."
         ]
-    if result.fit is None or counts.sum() < 100 * len(counts):
+    if result.fit is None or result.fit.favored or counts.sum() < 100 * len(counts):
         return []
     return warn_of_tiny(counts, "Hot pixels or a nodata value do that: leave them out with --mask or --missing.")

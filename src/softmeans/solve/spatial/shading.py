@@ -12,8 +12,9 @@ import numpy as np
 from softmeans.engine.array_rows import ArrayRows
 from softmeans.engine.laws import Power
 from softmeans.engine.spatial.gain import DEGREE, Gain
+from softmeans.solve.crisp import gaps_between
 from softmeans.solve.iterate import Loop, Step
-from softmeans.solve.spatial.windows import Windows
+from softmeans.solve.spatial.windows import Windows, denoised
 
 _LOOP = Loop(max_iter=60, tol=2e-4, accelerate=True)
 _FIRST_LOOP = Loop(max_iter=60, tol=1.5e-3, accelerate=True)  # enough to judge whether a gain helps
@@ -26,6 +27,7 @@ _LEAST_GAIN = 0.1
 _RIDGE = 1e-4
 _NEAR_TIE = 1.15
 _SAME_SCALE = 2e-3
+_SINGLE_CLASS_GAP = 5.0  # times its pixels' median distance
 # What a gain must do to be taken for shading. Anatomy alone, as in the MNI template, explains about 15%.
 _LEAST_WINDOWS = 1_000
 _LEAST_DEVIATION = 0.02
@@ -72,7 +74,8 @@ def estimate_shading(
     """
     scale = np.ones(len(unit))
     if reference is None:
-        start, gap = _State(centers / unit, centers / unit, scale[None]), _usual_gap(centers / unit)
+        start = _State(centers / unit, centers / unit, scale[None])
+        gap = _usual_gap(centers / unit, windows.middles / unit)
     else:
         start = _State(reference["centers"] / unit, reference["levels"] / unit, np.ones((1, len(unit))))
         gap = float(np.square(reference["gap"] / unit).mean())
@@ -107,25 +110,21 @@ class _Problem:
         holds_classes: bool,
     ) -> None:
         self._start, self._gap, self._holds_classes = start, gap, holds_classes
-        values = windows.values / unit
-        present = ~np.isnan(values[..., 0])
-        values[~present], counts = 0, present.sum(axis=0)
-        self._pixels, self._means = windows.middles / unit, values.sum(axis=0) / counts[:, None]
+        self._pixels = windows.middles / unit
+        self._means, roughness = windows.moments(lambda rows: rows / unit)
         distances = _squared_distances(start.centers[:, None], self._pixels).min(axis=0)
         self._usual = distances <= max(9 * self._gap, float(np.median(distances)))
         self._rows = ArrayRows.for_fit(self._pixels[self._usual], n_jobs=1)
-        roughness = np.einsum("kn,kn->n", _squared_distances(values, self._means), present) / counts
         smoothest = float(np.quantile(roughness, _UNIFORM_SHARE))
         measured = float(windows.noise(lambda rows: rows / unit).trace())
         is_fine = smoothest > 1.5 * measured + _FAIRLY_UNIFORM * self._gap
         noise = (measured if is_fine else smoothest) + 1e-12 * self._gap
-        # Lee's (1980) filter: the window's mean where it holds only noise, and the pixel itself at an edge.
-        self._denoised = self._pixels + (self._means - self._pixels) * (noise / np.maximum(roughness, noise))[:, None]
+        self._denoised = denoised(self._pixels, self._means, roughness, noise)
         if is_fine:  # nearly every window spans several classes, so its mean is no class's level
             self._means = self._denoised
         floor = max(smoothest, _FAIRLY_UNIFORM * self._gap)
         # A window that the mask cuts short may be uniform by chance.
-        self._weights = (floor / np.maximum(roughness, floor) * counts / len(values)) ** 2
+        self._weights = (floor / np.maximum(roughness, floor) * windows.fullness) ** 2
 
         low, high = windows.places.min(axis=0), windows.places.max(axis=0)
         self._middle, self._half_width = (low + high) / 2, np.maximum(high - low, 1) / 2
@@ -189,6 +188,8 @@ class _Problem:
             return False
         if self._assign(smooth, gains)[2] > (1 - _LEAST_EXPLAINED) * self._assign(constant, scale)[2]:
             return False
+        if len(smooth.centers) == 1:  # a background is meant to become flat
+            return True
         (within, whole), (new_within, new_whole) = self._scatter(scale), self._scatter(gains)
         return new_whole > _LEAST_VARIANCE_KEPT * whole and new_within * whole < _MOST_BLURRING * within * new_whole
 
@@ -270,11 +271,11 @@ def _rough_scale(
     return scales[1] if np.allclose(ends[best], ends[1], rtol=0.03) else ends[best]
 
 
-def _usual_gap(centers: np.ndarray) -> float:
-    """The usual squared distance between neighbouring classes."""
-    gaps = _squared_distances(centers[:, None], centers)
-    np.fill_diagonal(gaps, np.inf)
-    return float(np.median(gaps.min(axis=1)) if len(gaps) > 1 else np.square(centers).sum()) or 1.0
+def _usual_gap(centers: np.ndarray, pixels: np.ndarray) -> float:
+    """The usual squared distance between neighbouring classes. For a single class, one that it does not reach."""
+    if len(centers) == 1:
+        return _SINGLE_CLASS_GAP**2 * float(np.median(_squared_distances(pixels, centers))) or 1.0
+    return float(np.median(gaps_between(centers).min(axis=1) ** 2)) or 1.0
 
 
 def _brightness(pixels: np.ndarray) -> np.ndarray:

@@ -45,11 +45,20 @@ class Windows:
         """The sampled pixels themselves."""
         return self.values[len(self.offsets) // 2]
 
-    def means(self, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
-        """The scaled mean and the variance of each window that lies wholly inside the mask."""
+    @property
+    def fullness(self) -> np.ndarray:
+        """The share of each window that lies inside the mask."""
+        return (~np.isnan(self.values[..., 0])).mean(axis=0)
+
+    def moments(self, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
+        """Each window's scaled mean, and its roughness: the variance of its pixels, summed over the channels."""
         values = np.array([scale(cell) for cell in self.values])
-        values = values[:, np.isfinite(values[..., 0]).all(axis=0)]
-        return values.mean(axis=0), values.var(axis=0).sum(axis=1)
+        present = ~np.isnan(values[..., 0])
+        values[~present], counts = 0, present.sum(axis=0)
+        with np.errstate(invalid="ignore"):
+            means = values.sum(axis=0) / counts[:, None]
+            values -= means
+            return means, np.einsum("kn,kn->n", np.einsum("knc,knc->kn", values, values), present) / counts
 
     def neighbor_pairs(self, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
         """Scaled pixels, and for each the next one along some axis."""
@@ -77,6 +86,11 @@ class Windows:
         products = np.einsum("ni,nj->ij", scores, scores)
         factors = deviations / np.sqrt(np.maximum(products.diagonal(), 1))
         return products * np.outer(factors, factors)
+
+
+def denoised(pixels: np.ndarray, means: np.ndarray, roughness: np.ndarray, noise: float) -> np.ndarray:
+    """Lee's (1980) filter: the window's mean where it holds only noise, and the pixel itself at an edge."""
+    return pixels + (means - pixels) * (noise / np.maximum(roughness, noise or 1.0))[:, None]
 
 
 def neighbor_weights(shape: tuple[int, ...], spacing: tuple[float, ...] | None) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,11 @@ import pandas as pd
 from softmeans.engine.threads import thread_count
 from softmeans.io.image import Source, is_path, list_sources
 from softmeans.workflows.fitting import Fit
-from softmeans.workflows.image.fitting import ImageOptions, check_options, fit_image, fit_pixels, most_rows
+from softmeans.workflows.image.classes import PixelFit, fit_like
+from softmeans.workflows.image.count import Content
+from softmeans.workflows.image.fitting import ImageOptions, check_options, fit_image, most_rows
 from softmeans.workflows.image.model import ImageModel
+from softmeans.workflows.image.objects import Objects, with_objects
 from softmeans.workflows.image.pixels import training_rows
 from softmeans.workflows.image.predicting import PredictOptions, predict_image, prepare, read_for
 from softmeans.workflows.image.result import Segmentation
@@ -95,10 +98,11 @@ def fit_pooled(sources: Source, options: ImageOptions) -> ImageBatch:
     estimator, names = check_options(options)
     batch = fit_each(sources, options)
     first = next(batch.results(options.progress))[1]
-    model, image = first.model, first.image
+    model, image, first_fit = first.model, first.image, cast(PixelFit, first.fit)
     options = replace(options, scale=model.scaling.kind)
     reading = PredictOptions(options.mask, channel_axis=options.channel_axis)
     most = max(200, min(most_rows(image, options), _POOLED_VALUES // len(image.channels)) // len(batch.items))
+    favored: list[Objects] = []
     del first
 
     def pixels(item: Item, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
@@ -107,11 +111,18 @@ def fit_pooled(sources: Source, options: ImageOptions) -> ImageBatch:
         rows, weights = training_rows(flat, most, options.seed)
         if len(rows) < 2:
             raise ValueError(f"{flat.name} has only one value, so it adds nothing to the model.")
-        return rows, np.full(len(rows), np.count_nonzero(flat.inside) / len(rows)) if weights is None else weights
+        weights = np.full(len(rows), np.count_nonzero(flat.inside) / len(rows)) if weights is None else weights
+        content = Content(flat, model.scaling, first_fit.content.count)
+        is_sparse = options.outliers == "auto" and content.is_background and content.objects
+        if not content.span or (first_fit.favored is None and not is_sparse):
+            return rows, weights
+        favored.extend(kinds := content.objects[: 1 if first_fit.favored is None else len(first_fit.favored)])
+        return with_objects(rows, weights, content.span, kinds)
 
     parts = [part for _, part, _ in _each(batch.items, pixels, options.progress, {})]
     rows, weights = map(np.concatenate, zip(*parts, strict=True))
-    scaling, fit = fit_pixels(estimator, image, rows, weights, options)
+    fit = fit_like(first_fit, estimator, rows, weights, favored or None)
+    scaling = fit.scaling
     pooled = replace(model, estimator=estimator, scaling=scaling, means=None)
     pooled.cluster_names = names or numbered_names(estimator.n_clusters_)
     distances = np.linalg.norm(fit.rows - estimator.cluster_centers_[estimator.labels_], axis=1)

@@ -1,86 +1,188 @@
-"""A useful number of classes for an image. Noise and mixed pixels hide the valleys between them from a plain scan."""
+"""How many classes an image has. Noise and mixed pixels hide the valleys between them from a scan of single pixels.
 
+There is a class for each separate group of uniform regions, and more until they explain most of the image. Sparse
+objects that stand out from all of those get their own.
+"""
+
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist
 
-from softmeans.engine.array_rows import ArrayRows
 from softmeans.io.image import Image
-from softmeans.solve.iterate import Loop
-from softmeans.solve.posing import pose
-from softmeans.solve.spatial.penalties import form_regions
-from softmeans.solve.spatial.windows import Windows
+from softmeans.solve.crisp import gaps_between
+from softmeans.solve.gross import MOST_GROSS
+from softmeans.solve.spatial.groups import fewest_centers, separate_groups
+from softmeans.solve.spatial.windows import Windows, denoised
 from softmeans.workflows.image.kinds import is_color_photo
+from softmeans.workflows.image.objects import Objects, Span, find_faint_objects, find_objects
 from softmeans.workflows.image.pixels import windows_of
 from softmeans.workflows.scaling import Scaling
 
-_PHOTO_COLORS = 8
-_LEAST_WINDOWS = 500
-_LEAST_THIN_SHARE = 0.02
-_LEAST_OBJECT_PAIRS = 6
-_MOST_MIXING = 0.05  # of the variance between windows
-_DITHER = 0.02  # of the values' deviation
+_MOST_GROUPS = 32
+_MOST_SLICES = 8  # of values that form no separate groups
+_UNEXPLAINED, _UNEXPLAINED_IN_PHOTO = 0.25, 0.01  # of the variance
+_NOISE_LEFT = 0.25  # of its variance, at most, after denoising
+_LEAST_WINDOWS = 200
+_MOST_MIXING = 0.02  # in a uniform window, of the variance between windows
+_MOST_OBJECTS = 0.2  # of the pixels of a background
 
 
-def better_count(image: Image, scaling: Scaling, scanned: Any, seed: int) -> int | str | None:
-    """What to fit in place of the count that an estimator chose from single pixels; None if that one stands."""
-    structure, count, windows = getattr(scanned, "structure_", None), scanned.n_clusters_, windows_of(image)
-    if structure is None:
-        return None
-    if is_color_photo(image):
-        return _PHOTO_COLORS if count < _PHOTO_COLORS and _has_more_colors(windows, scaling, scanned) else None
-    if found := _count_regions(_without_gross(windows, scaling, scanned), scaling, scanned, seed):
-        # Groups that single pixels show clearly stand, though noise may have joined a few of them.
-        return None if found == count or (structure == "separate" and not count < found <= count + 2) else found
-    # A catalogue is the finest count whose centres stay distinct.
-    return "catalogue" if structure == "none" else None
+class Content:
+    """What a sample of windows shows of an image. `count` is the number of classes asked for, if one is."""
+
+    def __init__(self, image: Image, scaling: Scaling, count: int | None) -> None:
+        self.image, self.scaling, self.count = image, scaling, count
+        self._windows = windows_of(image)
+
+    @cached_property
+    def objects(self) -> list[Objects]:
+        """Each kind of sparse object, the commonest first. Lone pixels count only where the rest is mere noise."""
+        if not self.span:
+            return []
+        found = find_objects(self.image, self.span, lambda: self._is_plain)
+        if any(each.height > 2 for each in found) or not self._is_plain:
+            return found
+        faint = find_faint_objects(self.image, self.span)
+        # Averaging widens any object. Only far more pixels show that single ones missed most of the objects.
+        n_faint, n_found = (sum(len(each.pixels) for each in kinds) for kinds in (faint, found))
+        return faint if n_faint > 5 * n_found else found
+
+    @property
+    def shows_objects(self) -> bool:
+        """Whether it is a background with objects, be they sparse or a group of their own."""
+        if self.span and len(sizes := [*map(len, self._large_groups)]) > 1:
+            return max(sizes) > (1 - _MOST_OBJECTS) * sum(sizes)
+        return self.is_background and bool(self.objects)
+
+    @property
+    def is_background(self) -> bool:
+        """Whether any objects lie on one surface, however uneven. Within a mask, unevenness is the subject."""
+        return self.is_one_surface and (self.image.inside.mean() > 0.9 or self._is_plain)
+
+    @property
+    def n_classes(self) -> int:
+        """The classes that the image needs besides its objects."""
+        if not self.span:
+            return max(len(self._groups), self._n_slices)
+        if self.is_background and self.objects:
+            return 1
+        return max(int(np.count_nonzero(self.span.holds(self.scaling.invert(self._groups)))), self._n_slices)
+
+    @property
+    def is_sliced(self) -> bool:
+        """Whether there are more of those classes than separate groups."""
+        return self.n_classes > max(len(self._groups), 1) or (self.n_classes == 1 and not self.objects)
+
+    def better_count(self, scanned: Any) -> int | None:
+        """What to fit in place of the count that an estimator chose from single pixels; None if that one stands."""
+        structure, n_rare = getattr(scanned, "structure_", None), count_far_groups(scanned)
+        if structure is None or not len(self._groups) or (self.n_classes == 1 and not self.objects):
+            return None
+        count = self.n_classes + (len(self.objects) or n_rare)
+        if is_color_photo(self.image):
+            count = min(count, _MOST_SLICES)
+        # Thin classes fill no window, but single pixels may show them.
+        is_rounding = gaps_between(scanned.cluster_centers_).min() < 1.5 * np.min(self._step)
+        if structure == "separate" and not (self.is_one_surface or is_rounding):
+            count = max(count, scanned.n_clusters_)
+        return None if count == scanned.n_clusters_ else count
+
+    @cached_property
+    def span(self) -> Span | None:
+        """The values that the large groups reach. There is none for a tiny image, or if brightness does not count."""
+        if not len(self._groups) or self.scaling.kind == "rows":
+            return None
+        return Span.around(self._large_groups, self.image)
+
+    @cached_property
+    def _whole(self) -> tuple[np.ndarray, np.ndarray]:
+        """The means and the roughness of the windows that lie wholly inside the mask."""
+        means, roughness = self._moments
+        is_whole = (self._windows.fullness == 1) & np.isfinite(roughness)
+        return means[is_whole], roughness[is_whole]
+
+    @cached_property
+    def _deviations(self) -> np.ndarray:
+        """Of the windows' means, for each channel. Objects and gross pixels do not inflate them."""
+        means = self._whole[0]
+        return np.clip(means, *np.quantile(means, [MOST_GROSS, 1 - MOST_GROSS], axis=0)).std(axis=0)
+
+    def _is_uniform(self, slack: float) -> np.ndarray:
+        """Which whole windows are little rougher than noise, or than the smoothest if the noise is not white."""
+        roughness = self._whole[1]
+        least = max(self._noise, np.quantile(roughness, 0.1))
+        return roughness <= slack * least + _MOST_MIXING * np.square(self._deviations).sum()
+
+    @cached_property
+    def _groups(self) -> np.ndarray:
+        """The centres of the separate groups among the uniform windows; none if the image is tiny."""
+        means = self._whole[0]
+        if len(means) < _LEAST_WINDOWS:
+            return means[:0]
+        # A level that is always exactly the same would have no width to measure a valley by.
+        blur = np.maximum(0.02 * self._deviations, 0.1 * self._step)
+        return separate_groups(means[self._is_uniform(1.5)], blur, self._most_groups)
+
+    @cached_property
+    def _large_groups(self) -> list[np.ndarray]:
+        """The sampled pixels of each group that is too large to be sparse objects."""
+        pixels, means = self._windows.middles, self._moments[0]
+        sizes = np.bincount(cdist(means, self._groups).argmin(axis=1), minlength=len(self._groups))
+        large = self._groups[sizes >= min(MOST_GROSS * len(pixels), sizes.max())]
+        labels = cdist(self.scaling.apply(pixels), large).argmin(axis=1)
+        return [pixels[labels == k] for k in np.unique(labels)]
+
+    @cached_property
+    def is_one_surface(self) -> bool:
+        if not self.span or len(self._large_groups) > 1 or self._is_uniform(3).mean() < 0.5:
+            return False
+        # Classes that are mixed as finely as noise show only in single pixels.
+        pixels = self.scaling.apply(self._body.middles)
+        blur = np.maximum(0.3 * pixels.std(axis=0), 0.5 * self._step)
+        return len(separate_groups(pixels, blur, self._most_groups)) == 1
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.is_one_surface and self._n_slices == 1
+
+    @cached_property
+    def _n_slices(self) -> int:
+        """The fewest classes that explain most of the image, but for its noise."""
+        pixels = self.scaling.apply(self._body.middles)
+        pixels = denoised(pixels, *self._body.moments(self.scaling.apply), self._noise)
+        if not len(pixels := pixels[np.isfinite(pixels[:, 0])]):
+            return 1
+        share = _UNEXPLAINED_IN_PHOTO if is_color_photo(self.image) else _UNEXPLAINED
+        allowed = share * pixels.var(axis=0).sum() + _NOISE_LEFT * self._noise
+        return len(fewest_centers(pixels, allowed, max(self.count or 0, _MOST_SLICES)))
+
+    @cached_property
+    def _body(self) -> Windows:
+        """The windows without objects or gross pixels."""
+        span = self.span
+        return self._windows.without(lambda pixels: ~span.holds(pixels)) if span else self._windows
+
+    @cached_property
+    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._windows.moments(self.scaling.apply)
+
+    @cached_property
+    def _noise(self) -> float:
+        return float(self._windows.noise(self.scaling.apply).trace())
+
+    @property
+    def _step(self) -> np.ndarray | float:
+        """What whole numbers are rounded to, scaled. The gaps between them are no valleys."""
+        is_whole = self.image.values.dtype.kind in "iu" and self.scaling.kind != "rows"
+        return is_whole / (1.0 if self.scaling.unit is None else self.scaling.unit)
+
+    @property
+    def _most_groups(self) -> int:
+        return min(2 * (self.count or _MOST_GROUPS) + 2, _MOST_GROUPS)
 
 
-def gross_pixels_are_the_subject(image: Image, scaling: Scaling, fitted: Any) -> bool:
-    """Whether the gross pixels form objects, such as cells, while the classes only slice their background's noise."""
-    if not np.any(fitted.outliers_):
-        return False
-    windows = windows_of(image)
-    pairs = windows.neighbor_pairs(scaling.apply)
-    if not len(pairs[0]):
-        return False
-    first, second = map(fitted.flag_outliers, pairs)
-    if np.count_nonzero(first) < _LEAST_OBJECT_PAIRS or np.mean(np.compress(first, second)) < 0.5:
-        return False
-    return not form_regions(_without_gross(windows, scaling, fitted), scaling.apply, fitted.cluster_centers_)
-
-
-def _without_gross(windows: Windows, scaling: Scaling, fitted: Any) -> Windows:
-    return windows.without(lambda rows: fitted.flag_outliers(np.nan_to_num(scaling.apply(rows))))
-
-
-def _has_more_colors(windows: Windows, scaling: Scaling, scanned: Any) -> bool:
-    """Whether the classes vary by more than noise, as in a photograph and not in a drawing."""
-    rows = np.nan_to_num(scaling.apply(windows.middles))
-    within = np.median(cdist(rows, scanned.cluster_centers_, "sqeuclidean").min(axis=1))
-    return bool(within > 2 * windows.noise(scaling.apply).trace() and len(np.unique(rows, axis=0)) > _PHOTO_COLORS)
-
-
-def _count_regions(windows: Windows, scaling: Scaling, scanned: Any, seed: int) -> int | None:
-    """The classes among the smoother windows' means, which have little noise and are seldom mixed."""
-    means, roughness = windows.means(scaling.apply)
-    if len(means) < 2 * _LEAST_WINDOWS:
-        return None
-    # In a finely structured image even the smoother windows are mixed, and each mixture would look like a class.
-    pure = 1.5 * windows.noise(scaling.apply).trace() + _MOST_MIXING * means.var(axis=0).sum()
-    rows = means[roughness <= min(np.median(roughness), pure)]
-    if len(rows) < _LEAST_WINDOWS or not rows.std(axis=0).any():
-        return None
-    # A scan reads distinct rows, so it would overlook a level that is always exactly the same.
-    rows = rows + np.random.default_rng(seed).normal(0, _DITHER * rows.std(axis=0), rows.shape)
-    scan = pose(ArrayRows.for_fit(rows, n_jobs=scanned.n_jobs), "auto", seed, Loop(300, 1e-5, True), True).scan
-    # Overlapping classes replace only a verdict that there are none.
-    if scan is None or scan.structure == "none" or (scan.structure == "overlapping" and scanned.structure_ != "none"):
-        return None
-    # Spots, lesions and thin sheets fill no window, but lie beyond the regions' classes.
-    centers = scan.centers[scan.chosen]
-    gaps = pdist(centers)
-    n_far = int(np.count_nonzero(cdist(scanned.cluster_centers_, centers).min(axis=1) > gaps.max()))
-    has_thin = np.mean(cdist(means, centers).min(axis=1) > gaps.min()) > _LEAST_THIN_SHARE
-    return scan.chosen + max(n_far, int(has_thin))
+def count_far_groups(fitted: Any) -> int:
+    """How many of a fit's classes went to compact groups of pixels that would else be gross."""
+    return len(fitted.fence_["anchors"]) - 1 if fitted.fence_ else 0

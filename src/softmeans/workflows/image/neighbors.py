@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from softmeans.engine.spatial.neighbors import NeighborTerm
 from softmeans.engine.threads import thread_count
@@ -35,6 +36,12 @@ def spatial_for(image: Image, choice: str, method: str, estimator: Any) -> str:
         return choice
     is_fit = takes_neighbors(method, estimator) and estimator.n_clusters_ <= _MOST_CLASSES
     return "auto" if is_fit and not is_color_photo(image) else "off"
+
+
+def noise_outnumbers_objects(image: Image, scaling: Scaling, estimator: Any) -> bool:
+    """Whether noise alone would put a pixel of the background in another class. Beside sparse objects, few matter."""
+    contrast = penalties.least_contrast(estimator.cluster_centers_, windows_of(image).noise(scaling.apply))
+    return bool(np.count_nonzero(image.inside) * ndtr(-contrast / 2) > 1)
 
 
 class Neighbors(NamedTuple):

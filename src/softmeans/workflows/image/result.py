@@ -10,7 +10,7 @@ import pandas as pd
 
 from softmeans.engine.threads import thread_count
 from softmeans.io.image import Image
-from softmeans.workflows.fitting import Fit
+from softmeans.workflows.image.classes import PixelFit
 from softmeans.workflows.image.comparison import compare
 from softmeans.workflows.image.maps import Mapper, outlier_map
 from softmeans.workflows.image.model import ImageModel
@@ -26,7 +26,12 @@ class Segmentation:
     """
 
     def __init__(
-        self, model: ImageModel, image: Image, neighborhood: Neighborhood, progress: Progress, fit: Fit | None = None
+        self,
+        model: ImageModel,
+        image: Image,
+        neighborhood: Neighborhood,
+        progress: Progress,
+        fit: PixelFit | None = None,
     ) -> None:
         self.model, self.image, self.fit = model, image, fit
         self.shading, self._corrected = neighborhood.shading, neighborhood.image
@@ -37,7 +42,7 @@ class Segmentation:
         # A caller may change an array later, so its memberships cannot wait; a file's may never be needed whole.
         self.labels, self._memberships, self._tally = self._mapper.whole(self._n_threads, image.in_memory)
         # A fit that saw every value has already found that none is gross.
-        is_clean = fit is not None and fit.weights is not None and not np.any(fit.estimator.outliers_)
+        is_clean = fit and fit.weights is not None and fit.favored is None and not np.any(fit.estimator.outliers_)
         self.outliers = (
             np.zeros(image.grid.shape, bool) if is_clean else outlier_map(model, self._corrected, self._n_threads)
         )

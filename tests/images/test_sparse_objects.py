@@ -1,0 +1,77 @@
+"""Spots, cells and stars on a background, with default settings."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import distance_transform_edt, gaussian_filter, maximum_filter
+
+from softmeans import load, segment
+
+SHAPE = 160, 160
+
+
+def discs(count, radius, seed, shape=SHAPE):
+    marks = np.ones(shape, bool)
+    marks[*np.random.default_rng(seed).integers(5, np.array(shape) - 5, (count, len(shape))).T] = False
+    return distance_transform_edt(marks) <= radius
+
+
+def micrograph(signal, shading=0.0, seed=0):
+    """Photon counts. The signal is in deviations of the background's noise."""
+    *_, down, across = np.meshgrid(*(np.linspace(-1, 1, n) for n in signal.shape), indexing="ij")
+    gain = 1 + shading * (0.3 * across - 0.3 * (down**2 + across**2))
+    return np.random.default_rng(seed).poisson((400 + 20 * signal) * gain).astype(np.uint16)
+
+
+def assert_found(result, objects):
+    np.testing.assert_array_equal(result.labels == 2, objects)
+    assert not result.outliers.any()
+    assert result.sizes["soft_n"][2] == pytest.approx(objects.sum(), rel=0.05)
+
+
+@pytest.mark.parametrize("count", [2, "auto"])
+@pytest.mark.parametrize("shading", [0, 0.6])
+@pytest.mark.parametrize(("shape", "n", "radius"), [(SHAPE, 10, 0), (SHAPE, 3, 3), ((20, 40, 40), 4, 1)])
+def test_sparse_objects_get_a_class(shape, n, radius, shading, count):
+    objects = discs(n, radius, n, shape)
+    result = segment(micrograph(14 * objects, shading, n), count)
+    assert_found(result, objects)
+    assert len(result.sizes) == 2
+    assert "Sparse objects" in result.summary()
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_cells_that_hardly_rise_above_the_noise_get_a_class(seed):
+    cells = discs(5, 5, seed)
+    found = segment(micrograph(3.0 * cells, 0.4, seed), 2).labels == 2
+    assert 2 * (found & cells).sum() / (found.sum() + cells.sum()) > 0.9
+
+
+def test_bright_stars_do_not_hide_faint_ones():
+    stars, peaks = discs(40, 0, 0), np.zeros(SHAPE)
+    peaks[stars] = 15 / np.linspace(0.01, 1, stars.sum())
+    result = segment(micrograph(gaussian_filter(2 * np.pi * peaks, 1), 0.3), 2)
+    assert (result.labels[stars] == 2).all()
+    assert (result.labels[~maximum_filter(stars, 9)] == 1).all()
+    assert not result.outliers.any()
+
+
+def test_each_stain_gets_a_class():
+    first, second = discs(4, 2, 1), discs(4, 2, 2)
+    result = segment([micrograph(12 * first, seed=1), micrograph(150 * second, seed=2)])
+    np.testing.assert_array_equal(result.labels, 1 + first + 2 * second)
+
+
+def test_spots_within_cells_get_a_spare_class():
+    cells = discs(8, 22, 0)
+    spots = cells & discs(20, 1, 1)
+    np.testing.assert_array_equal(segment(micrograph(12 * cells + 16 * spots), 3).labels, 1 + cells + spots)
+
+
+def test_saved_and_pooled_models_find_the_objects_of_other_images(tmp_path):
+    objects = [discs(6, 2, seed) for seed in range(2)]
+    images = [micrograph(14 * each, shading) for each, shading in zip(objects, (0.6, 0.4), strict=True)]
+    model = load(segment(images[0], 2).save(tmp_path / "out", plots=False))
+    assert_found(model.predict(images[1]), objects[1])
+    assert (model.predict(micrograph(np.zeros(SHAPE), 0.6)).labels == 1).all()
+    for result, each in zip(segment(images, pool=True), objects, strict=True):
+        assert_found(result, each)
