@@ -28,9 +28,10 @@ class Image:
     white: float | None  # set for photos alone
     files: tuple[Path, ...]  # all that were read, the mask too
     in_memory: bool  # whether the values may be the caller's own array
-    is_overlap: bool = False  # whether the grid is only the part that several files share
-    lossy: bool = False  # a JPEG
-    n_sources: int = 1  # the files or arrays that gave its channels
+    is_overlap: bool  # whether the grid is only the part that several files share
+    lossy: bool  # a JPEG
+    n_sources: int  # the files or arrays that gave its channels
+    is_rounded: bool  # whether it was stored as whole numbers
 
     @property
     def is_rgb(self) -> bool:
@@ -58,10 +59,21 @@ def read_image(source: Source, mask: Source = None, channel_axis: ChannelAxis = 
     if mask is None and picture.zeros is not None:
         gaps["exactly zero"] = picture.zeros
     inside, left_out = _leave_out(name, values, gaps)
-    files = tuple(Path(each).expanduser() for each in (*sources, mask) if is_path(each))
-    in_memory = not all(map(is_path, sources))
-    image = Image(name, values, inside, left_out, grid, channels, picture.white, files, in_memory)
-    return replace(image, is_overlap=picture.is_overlap, lossy=picture.lossy, n_sources=len(sources))
+    return Image(
+        name=name,
+        values=values,
+        inside=inside,
+        left_out=left_out,
+        grid=grid,
+        channels=channels,
+        white=picture.white,
+        files=tuple(Path(each).expanduser() for each in (*sources, mask) if is_path(each)),
+        in_memory=not all(map(is_path, sources)),
+        is_overlap=picture.is_overlap,
+        lossy=picture.lossy,
+        n_sources=len(sources),
+        is_rounded=values.dtype.kind in "iu",
+    )
 
 
 def _stack(sources: list[Source], names: list[str], read: Callable[[Source], Picture]) -> Picture:

@@ -15,7 +15,7 @@ from softmeans.solve.crisp import gaps_between
 from softmeans.solve.gross import MOST_GROSS
 from softmeans.solve.spatial.groups import fewest_centers, separate_groups
 from softmeans.solve.spatial.windows import Windows, denoised
-from softmeans.workflows.image.kinds import is_color_photo
+from softmeans.workflows.image.kinds import is_color_photo, is_mri
 from softmeans.workflows.image.objects import Objects, Span, find_faint_objects, find_objects
 from softmeans.workflows.image.pixels import windows_of
 from softmeans.workflows.scaling import Scaling
@@ -25,7 +25,7 @@ _MOST_SLICES = 8  # of values that form no separate groups
 _UNEXPLAINED, _UNEXPLAINED_IN_PHOTO = 0.25, 0.01  # of the variance
 _NOISE_LEFT = 0.25  # of its variance, at most, after denoising
 _LEAST_WINDOWS = 200
-_MOST_MIXING = 0.02  # in a uniform window, of the variance between windows
+_MOST_MIXING = 0.02  # in a uniform window, of the image's variance
 _MOST_OBJECTS = 0.2  # of the pixels of a background
 
 
@@ -58,8 +58,13 @@ class Content:
 
     @property
     def is_background(self) -> bool:
-        """Whether any objects lie on one surface, however uneven. Within a mask, unevenness is the subject."""
-        return self.is_one_surface and (self.image.inside.mean() > 0.9 or self._is_plain)
+        """Whether one class is enough for all but any objects, however uneven it is.
+
+        Within a mask, or in a volume that is to have three classes or more, the unevenness is the subject.
+        """
+        if not self.is_one_surface or self._is_plain:
+            return self.is_one_surface
+        return self.image.inside.mean() > 0.9 and not ((self.count or 0) > 2 and is_mri(self.image))
 
     @property
     def n_classes(self) -> int:
@@ -105,9 +110,10 @@ class Content:
 
     @cached_property
     def _deviations(self) -> np.ndarray:
-        """Of the windows' means, for each channel. Objects and gross pixels do not inflate them."""
-        means = self._whole[0]
-        return np.clip(means, *np.quantile(means, [MOST_GROSS, 1 - MOST_GROSS], axis=0)).std(axis=0)
+        """Of each scaled channel. Objects and gross pixels do not inflate them."""
+        pixels = self.scaling.apply(self._windows.middles)
+        pixels = pixels[~np.isnan(pixels[:, 0])]
+        return np.clip(pixels, *np.quantile(pixels, [MOST_GROSS, 1 - MOST_GROSS], axis=0)).std(axis=0)
 
     def _is_uniform(self, slack: float) -> np.ndarray:
         """Which whole windows are little rougher than noise, or than the smoothest if the noise is not white."""
@@ -140,7 +146,7 @@ class Content:
             return False
         # Classes that are mixed as finely as noise show only in single pixels.
         pixels = self.scaling.apply(self._body.middles)
-        blur = np.maximum(0.3 * pixels.std(axis=0), 0.5 * self._step)
+        blur = np.maximum(0.1 * self._deviations, 0.5 * self._step)
         return len(separate_groups(pixels, blur, self._most_groups)) == 1
 
     @property
@@ -175,7 +181,7 @@ class Content:
     @property
     def _step(self) -> np.ndarray | float:
         """What whole numbers are rounded to, scaled. The gaps between them are no valleys."""
-        is_whole = self.image.values.dtype.kind in "iu" and self.scaling.kind != "rows"
+        is_whole = self.image.is_rounded and self.scaling.kind != "rows"
         return is_whole / (1.0 if self.scaling.unit is None else self.scaling.unit)
 
     @property

@@ -34,8 +34,8 @@ class Span(NamedTuple):
     def around(cls, groups: Sequence[np.ndarray], image: Image) -> "Span":
         """A normal tail is followed until hardly one of the image's values would lie beyond it."""
         low, middles, high = np.stack([np.quantile(each, [0.2, 0.5, 0.8], axis=0) for each in groups], axis=1)
-        # Whole numbers that are mostly equal still have noise.
-        least = 0.8 if image.values.dtype.kind in "iu" else 1e-6 * np.abs(high).max(axis=0) + 1e-30
+        # Pixels that are mostly equal still have the error of rounding, or of a gain.
+        least = np.maximum(1e-3 * np.abs(middles), 0.8 if image.is_rounded else 1e-30)
         widths = np.maximum(np.array([middles - low, high - middles]) / ndtri(0.8), least)
         widths *= math.sqrt(2 * math.log(image.values.size))
         ends = np.array([middles - widths[0], middles + widths[1]])
@@ -116,10 +116,11 @@ def find_faint_objects(image: Image, span: Span) -> list[Objects]:
     """Those on a plain background that stand out only when neighbours are averaged."""
     sample = sample_of(image, _MOST_PIXELS)
     means = np.clip(image.values, *span.ends.astype(np.float32), dtype=np.float32)
-    means -= np.median(means[sample], axis=0)
+    means -= (level := np.median(means[sample], axis=0))
     means[~image.inside] = 0
     ndimage.uniform_filter(means, 3, means, "constant", axes=range(image.inside.ndim))
-    smooth = replace(image, values=means)
+    means += level
+    smooth = replace(image, values=means, is_rounded=False)
     found = _Candidates.draw(smooth, Span.around([means[sample]], smooth))
     return found.by_kind(image) if found else []
 
