@@ -18,8 +18,9 @@ from softmeans.engine.tile import TileShape, rounded_up, this_threads_tile
 # Work is counted in multiply-adds.
 _LEAST_BLOCK, _MOST_BLOCKS = 5e5, 128
 _WORK_PER_SUM = 1000  # makes adding up the blocks a small part of the whole
-_LEAST_STRETCH, _MOST_STRETCH = 2e6, 4e8  # enough to repay a hand-off, and little enough to notice Ctrl-C
-_STRETCHES_PER_THREAD = 4  # so that a slow thread holds nobody up
+_LEAST_STRETCH, _MOST_STRETCH = 3e6, 4e8  # enough to repay a hand-off, and little enough to notice Ctrl-C
+_STRETCHES_PER_THREAD = 4  # so that a slow thread holds nobody up, if each is then still a usual one
+_USUAL_STRETCH = 1.5e7
 _MOST_SLOTS = 2**14  # sums that one stretch keeps apart
 _NO_SUMS, _NO_SLOTS = np.empty((0, 2), np.intp), np.empty((0, 0))
 
@@ -66,7 +67,8 @@ class Reader:
 
     def _count_stretches(self, work: float, n_blocks: int, n_sums: int) -> int:
         threads = self._n_threads
-        shared = min(work / _LEAST_STRETCH, _STRETCHES_PER_THREAD * threads) if threads > 1 else 1
+        one_each = min(work / _LEAST_STRETCH, threads)
+        shared = max(one_each, min(work / _USUAL_STRETCH, _STRETCHES_PER_THREAD * threads)) if threads > 1 else 1
         evenly = shared // threads * threads or shared
         return min(int(max(evenly, work / _MOST_STRETCH, n_blocks * n_sums / _MOST_SLOTS)), n_blocks)
 
