@@ -22,7 +22,7 @@ class Tile(NamedTuple):
     weights: np.ndarray  # 0 past the last row, and for a row without values
     inflation: np.ndarray  # features over observed cells; 0 for a row without values
     spare: np.ndarray  # four numbers a row for jobs to use, and the metric's `spare_lines` if it has any
-    offsets: np.ndarray  # where each row starts in X
+    offsets: np.ndarray  # where each row starts in X; a job on transposed rows may overwrite them
     upcoming: np.ndarray  # the next tile's address in X, and the bytes a row to prefetch from there
     source: Any  # see loader.py
 

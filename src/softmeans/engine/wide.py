@@ -193,7 +193,7 @@ class DotProduct(NamedTuple):
 
     def kernel(self, tile: Tile, present: Any, count: int) -> None:
         rows, D, directions, squares = tile.values, tile.D, self.directions, tile.spare[0]
-        in_threes, address = len(D) - len(D) % 3, tile.upcoming[0]
+        n_features, in_threes, address = len(tile.source.origin), len(D) - len(D) % 3, tile.upcoming[0]
         lines = -(-tile.upcoming[1] * DOT_ROWS * 3 // (CACHE_LINE * in_threes)) if in_threes else 0
         for first in range(0, count, width(D)):
             for k in range(first, first + width(D), DOT_ROWS):
@@ -203,9 +203,9 @@ class DotProduct(NamedTuple):
                     for _ in range(lines):  # ask for the next tile a little at a time, so that it need not be awaited
                         prefetch(address)
                         address += CACHE_LINE
-                    _three_dots(rows, k, directions, i, directions.shape[1], D)
+                    _three_dots(rows, k, directions, i, n_features, D)
                 for i in range(in_threes, len(D)):
-                    _one_dot(rows, k, directions, i, directions.shape[1], D)
+                    _one_dot(rows, k, directions, i, n_features, D)
             own = load(squares, first)
             for i in range(len(D)):
                 distance = (own + self.constants[i]) + load(D, (i, first))
