@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from softmeans.solve.problem import Problem
 _LEAST_SHARE = 0.1  # of an even cluster's weight, for a free one
 # A free shape must leak this much less than the others; less still where no density can tell that those misfit.
 _LESS, _FAR_LESS = 0.6, 0.4
-_MOST_FREE_LEAK = 0.05  # above it, there are no valleys for a free boundary to follow
 _FIT_WEIGHT = 20  # a gain of 1/20 in log-likelihood for each feature makes up for e times the leak
 # In log-likelihood for each row.
 _MISFIT, _SOME_GAIN, _CLEAR_GAIN = 0.08, 0.1, 0.35
@@ -50,9 +49,9 @@ class Contest:
     def _nearest(self) -> Nearest:
         return self.sample.nearest(self.problem.searched.means)
 
-    def _candidate(self, shape: str, labels: np.ndarray) -> Candidate:
-        count = self.problem.n_clusters
-        return Candidate(shape, count, labels, leak_of(self.sample.graph, labels, count, self._nearest.radius))
+    def _candidate(self, shape: str, labels: np.ndarray, overlap: float = 1.0) -> Candidate:
+        count, radius = self.problem.n_clusters, self._nearest.radius
+        return Candidate(shape, count, labels, leak_of(self.sample.graph, labels, count, radius, overlap))
 
     def _with_mixture(self, candidate: Candidate, likelihood: float, n_parameters: int) -> Candidate:
         rows = self.sample.rows
@@ -106,13 +105,21 @@ class Contest:
         ]:
             model = Model(kind, ties=ties)
             tried.append(self._mixture(model.from_labels(rows, labels, count), model, _FIRST_STEPS))
-        finished = [
-            self._mixture(each.fit.ellipses, each.fit.model, _MORE_STEPS)
-            if each.fit and not each.fit.run.converged
-            else each
-            for each in sorted(tried, key=self._merit)[-2:]
-        ]
-        return max(finished, key=self._merit)
+        tried.sort(key=self._merit)
+        tried[-2:] = map(self._finished, tried[-2:])
+        likeliest = max(tried, key=lambda mixture: mixture.score)
+        if likeliest.fit and likeliest.fit.covariance == "tied":
+            tried.append(self._in_own_metric(self._finished(likeliest)))
+        return max(tried, key=self._merit)
+
+    def _finished(self, mixture: Candidate) -> Candidate:
+        fit = mixture.fit
+        return self._mixture(fit.ellipses, fit.model, _MORE_STEPS) if fit and not fit.run.converged else mixture
+
+    def _in_own_metric(self, mixture: Candidate) -> Candidate:
+        """Where one covariance fits best, it is the rows' true metric. The graph links across parallel needles."""
+        overlap = cast(EllipticalFit, mixture.fit).overlap(self.sample.rows)
+        return mixture._replace(leak=self._candidate("elliptical", mixture.labels, overlap).leak)
 
     def _merit(self, candidate: Candidate) -> float:
         """Likelihood alone would reward a mixture that parts a cluster's core from its tail."""
@@ -131,9 +138,8 @@ class Contest:
             return self.round
         balls, ellipses = self.round, self.elliptical
         least_gain = _SOME_GAIN if self.needs_gaussians else _CLEAR_GAIN
-        fits_better = ellipses.score - balls.score > least_gain and self._merit(ellipses) > self._merit(balls)
         differs = self._moved(balls.labels, ellipses.labels, self.sample.graph.weights) > _SAME_RESULT
-        return ellipses if fits_better and differs else balls
+        return ellipses if ellipses.score - balls.score > least_gain and differs else balls
 
     @property
     def needs_gaussians(self) -> bool:
@@ -150,5 +156,4 @@ class Contest:
         if self.sample.rows.n_features == 1 or any(candidate.is_gaussian for candidate in self.compared):
             return self._simple
         ratio = _LESS if self.sample.has_density else _FAR_LESS
-        limit = min(ratio * min(self._simple.leak, self.round.leak), _MOST_FREE_LEAK)
-        return self.free if self.free.leak < limit else self._simple
+        return self.free if self.free.leak < ratio * min(self._simple.leak, self.round.leak) else self._simple

@@ -30,12 +30,13 @@ def _vote(starts: Any, ends: Any, strengths: Any, labels: Any, votes: Any, cut: 
             votes[cluster] = 0.0
 
 
-def leak_of(graph: Graph, labels: np.ndarray, count: int, radius: float) -> float:
+def leak_of(graph: Graph, labels: np.ndarray, count: int, radius: float, overlap: float = 1.0) -> float:
     """The mean share of a cluster's links that leave it, plus a floor, over the entropy of the clusters' weights.
 
     The boundaries are first smoothed by votes. Otherwise a partition drawn from the graph would win just by dodging
     single links. The entropy keeps a lopsided partition, which has little boundary, from winning. The
     floor is a leak too small to matter: a small part of what it would cost to slice a cluster of this `radius`.
+    A mixture's `overlap` stands in for the share if it is less.
     """
     links, labels = graph.links, labels.astype(np.intp)
     for _ in range(_SWEEPS):
@@ -44,4 +45,4 @@ def leak_of(graph: Graph, labels: np.ndarray, count: int, radius: float) -> floa
     floor = _FLOOR * graph.usual_length / max(radius, graph.usual_length)
     shares = np.divide(cut, volume, out=np.ones(count), where=volume > 0)
     entropy = entr(np.bincount(labels, graph.weights) / graph.weights.sum()).sum()
-    return float((shares.mean() + floor) / max(entropy, 1e-9))
+    return float((min(shares.mean(), overlap) + floor) / max(entropy, 1e-9))

@@ -11,9 +11,9 @@ from softmeans.engine.array_rows import ArrayRows
 from softmeans.engine.units import unit_length
 from softmeans.graph.hierarchy import Hierarchy
 from softmeans.graph.links import Graph
-from softmeans.graph.ties import untied
 from softmeans.solve.problem import Problem
 from softmeans.solve.seeding import sample_rows
+from softmeans.solve.ties import untied
 
 _MOST_ROWS, _MOST_WIDE_ROWS = 10_000, 5000
 _MOST_WORK = 3 * 10**9  # rows² × features

@@ -202,6 +202,14 @@ class EllipticalFit:
     def labels(self, rows: ArrayRows) -> np.ndarray:
         return np.asarray(rows.in_float64().labels(self.model.rule.metric(self.ellipses)))
 
+    def overlap(self, rows: ArrayRows) -> float:
+        """The share of a cluster's membership that its rows give to other clusters, as a mean over the clusters."""
+        rule, count = self.model.rule, len(self.ellipses.centers)
+        memberships = rows.in_float64().memberships(rule.metric(self.ellipses), rule.law())
+        labels = memberships.argmax(axis=1)
+        weight, kept = (np.bincount(labels, rows.weights * each, count) for each in (1, memberships.max(axis=1)))
+        return float(1 - np.divide(kept, weight, out=np.zeros(count), where=weight > 0).mean())
+
 
 def fit_ellipses(rows: Rows, start: Ellipses, model: Model, loop: Loop) -> EllipticalFit:
     """Converge from a start whose covariances have the model's shape."""
