@@ -1,14 +1,15 @@
 """The shape of a fit's clusters, and with it their count."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from softmeans.engine.rows import Rows
-from softmeans.graph.contest import Candidate, Contest
+from softmeans.graph.contest import FEWEST_NODES, Candidate, Contest
 from softmeans.graph.count import rescan
 from softmeans.graph.sample import GraphSample
-from softmeans.solve.count import Counts
+from softmeans.solve.count import Counts, CountScan
 from softmeans.solve.iterate import Loop
+from softmeans.solve.needles import needle_labels
 from softmeans.solve.outliers import find_far_rows
 from softmeans.solve.posing import pose
 from softmeans.solve.problem import Problem
@@ -20,7 +21,7 @@ _REASONS = {
 }
 SHAPES = tuple(_REASONS)
 _ASKED = "it was asked for"
-_FEWEST_NODES = 10  # for each cluster, to compare shapes
+UP=DOWN=True
 _MOST_GAUSSIANS = 8  # whose count BIC checks
 _SPLIT_GAIN = 0.25  # in log-likelihood for each row: more than splitting a skewed cluster gives
 
@@ -52,24 +53,25 @@ def _choose(problem: Problem, shape: str, counts: int | Counts) -> Choice:
         problem = _one_without_structure(problem, counts)
         return Choice(problem, Candidate(shape, problem.n_clusters), _ASKED)
     sample = GraphSample(problem)
-    if problem.scan and is_open and problem.rows.n_features > 1 and sample.graph.n_nodes >= 2 * _FEWEST_NODES:
+    if problem.scan and is_open and problem.rows.n_features > 1 and sample.graph.n_nodes >= 2 * FEWEST_NODES:
         scan = rescan(problem.scan, problem, sample, trusted=shape == "free")
         problem = problem.changed(n_clusters=scan.chosen, scan=scan)
     contest = Contest(_one_without_structure(problem, counts), sample)
-    problem, count = contest.problem, contest.problem.n_clusters
     if shape == "free":
-        if sample.graph.n_nodes < count:
+        if sample.graph.n_nodes < contest.problem.n_clusters:
             raise ValueError(f"A free shape finds only {sample.graph.n_nodes} distinct rows. Ask for fewer clusters.")
-        return Choice(problem, contest.free, _ASKED, (contest.free,), sample)
-    if count == 1 or sample.graph.n_nodes < _FEWEST_NODES * count:
+        return Choice(contest.problem, contest.free, _ASKED, (contest.free,), sample)
+    if is_open:
+        contest = _by_needles(_by_gaussians(contest))
+    problem, count = contest.problem, contest.problem.n_clusters
+    if not contest.is_possible:
         reason = "there is one cluster" if count == 1 else "the distinct rows are too few to show another"
         return Choice(
             problem, Candidate("round" if shape == "auto" else shape, count), reason if shape == "auto" else _ASKED
         )
-    contest = _by_gaussians(contest) if is_open else contest
     if shape == "elliptical":
-        return Choice(contest.problem, contest.elliptical, _ASKED, (contest.elliptical,))
-    return Choice(contest.problem, contest.winner, _REASONS[contest.winner.shape], contest.compared, sample)
+        return Choice(problem, contest.elliptical, _ASKED, (contest.elliptical,))
+    return Choice(problem, contest.winner, _REASONS[contest.winner.shape], contest.compared, sample)
 
 
 def _one_without_structure(problem: Problem, counts: int | Counts) -> Problem:
@@ -79,22 +81,37 @@ def _one_without_structure(problem: Problem, counts: int | Counts) -> Problem:
     return problem
 
 
+def _recounted(contest: Contest, count: int, **changes: Any) -> Contest:
+    scan = cast(CountScan, contest.problem.scan)
+    others = tuple(other for other in scan.others if other != count)
+    scan = replace(scan, chosen=count, best=count, others=others, **changes)
+    return Contest(contest.problem.changed(n_clusters=count, scan=scan), contest.sample)
+
+
 def _by_gaussians(contest: Contest) -> Contest:
     """Correct the count where Gaussians describe the rows fully. Those that cross or run close leave no valley."""
-    scan, sample = contest.problem.scan, contest.sample
-    if not scan or scan.chosen != scan.best or scan.chosen > _MOST_GAUSSIANS or not sample.has_density:
+    scan = contest.problem.scan
+    if not (scan and scan.chosen == scan.best <= _MOST_GAUSSIANS and contest.is_possible and contest.sample.has_density):
         return contest
-
-    def at(count: int) -> Contest:
-        moved = replace(scan, chosen=count, best=count, others=tuple(other for other in scan.others if other != count))
-        return Contest(contest.problem.changed(n_clusters=count, scan=moved), sample)
-
-    if contest.winner.shape == "elliptical" and not contest.winner.is_gaussian and scan.chosen + 1 in scan.centers:
-        more = at(scan.chosen + 1)
+    if UP and contest.winner.shape == "elliptical" and not contest.winner.is_gaussian and scan.chosen + 1 in scan.centers:
+        more = _recounted(contest, scan.chosen + 1)
         is_better = more.elliptical.is_gaussian and more.elliptical.score > contest.elliptical.score + _SPLIT_GAIN
         return more if is_better else contest
-    while (count := contest.problem.n_clusters - 1) > 1 and count in scan.centers and contest.needs_gaussians:
-        if (fewer := at(count)).elliptical.score <= contest.elliptical.score:
+    while DOWN and (count := contest.problem.n_clusters - 1) > 1 and count in scan.centers and contest.needs_gaussians:
+        if (fewer := _recounted(contest, count)).elliptical.score <= contest.elliptical.score:
             break
         contest = fewer
     return contest
+
+
+def _by_needles(contest: Contest) -> Contest:
+    """Raise the count to that of ellipses which valleys part in their own metric."""
+    problem, sample, scan = contest.problem, contest.sample, contest.problem.scan
+    if not scan or sample.rows.units.cosine or (contest.is_possible and contest.winner.shape == "free"):
+        return contest
+    nodes = sample.rows.take(sample.graph.first_rows)
+    labels = needle_labels(nodes, sample.graph.weights, problem.rng("needles"), sample.rows.n_threads)
+    if (count := int(labels.max()) + 1) <= scan.best or count not in scan.centers:
+        return contest
+    finer = replace(_recounted(contest, count, structure="separate"), known_start=labels)
+    return finer if finer.is_possible and finer.winner.shape == "elliptical" else contest

@@ -14,6 +14,7 @@ from softmeans.solve.elliptical import Ellipses, EllipticalFit, Model, fit_ellip
 from softmeans.solve.elliptical_search import rescaled_starts
 from softmeans.solve.problem import Problem
 
+FEWEST_NODES = 10  # for each cluster, to compare shapes
 _LEAST_SHARE = 0.1  # of an even cluster's weight, for a free one
 # A free shape must leak this much less than the others; less still where no density can tell that those misfit.
 _LESS, _FAR_LESS = 0.6, 0.4
@@ -44,6 +45,11 @@ class Contest:
 
     problem: Problem
     sample: GraphSample
+    known_start: np.ndarray | None = None  # the nodes' labels in a partition that is known to be good
+
+    @property
+    def is_possible(self) -> bool:
+        return 1 < self.problem.n_clusters <= self.sample.graph.n_nodes / FEWEST_NODES
 
     @cached_property
     def _nearest(self) -> Nearest:
@@ -79,6 +85,8 @@ class Contest:
     def _starts(self) -> list[np.ndarray]:
         """The sample's labels under each different partition that a mixture might grow from."""
         rows, free = self.sample.rows, self.free.labels[self.sample.graph.node_of_row]
+        if self.known_start is not None:
+            return [self.known_start[self.sample.graph.node_of_row]]
         if self.free.leak < _HOPELESS * self.round.leak:  # all that remains to ask is whether ellipses can match it
             return [free]
         starts = [self._nearest.labels]

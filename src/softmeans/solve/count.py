@@ -23,12 +23,13 @@ from softmeans.solve.valleys import clouds
 Structure = Literal["separate", "overlapping", "none"]
 Counts = range | Literal["auto", "catalogue"]
 
-_USUAL_TOP, _HIGHEST_TOP = 64, 256
+USUAL_TOP, _HIGHEST_TOP = 64, 256
 _SCAN_ROWS = 8192
 _ROWS_PER_CLOUD, _ROWS_PER_OVERLAP = 6, 20  # overlapping clusters take more rows to show
 _SCAN_TOL = 0.05
 _SEEDS_SUFFICE = 50  # up to this many features, so many seeds leave no cluster without one
 _SMALL = 0.05  # of the mean weight. A smaller cluster counts only behind a valley.
+_COUNTED = 0.8  # of the clusters. If more are strays, the count is too high.
 _FEW_POINTS = 16
 _DISTINCT = 0.62  # the least distance between a catalogue's centres, over the radius of the data
 
@@ -98,15 +99,17 @@ def _climb(rows: ArrayRows, top: int, twins: Twins, rng: np.random.Generator, mo
         partitions.append(relax(rows, merged_down(partitions[-1], count), _SCAN_TOL, steps))
         monitor.report("count", top - count, partitions[-1].means, float(partitions[-1].cost.sum()))
     partitions.reverse()
-    silhouettes = np.array([silhouette(rows, each) for each in partitions])
+    scores, counted = zip(*(silhouette(rows, each) for each in partitions), strict=True)
+    silhouettes, has_strays = np.array(scores), np.array([each.mean() < _COUNTED for each in counted])
     excess, too_fine = silhouettes - twins.silhouettes(top), max(rows.n_rows // 4, math.isqrt(rows.n_rows), 2)
-    excess[too_fine:] = excess[too_fine:].clip(max=0)  # clusters of two or three rows arise by chance
+    has_strays[too_fine:] = True  # clusters of two or three rows arise by chance
+    excess[has_strays] = excess[has_strays].clip(max=0)
     return _Ladder(partitions, silhouettes, excess, relax(rows, cloud_centers, most_steps=2))
 
 
 def _ladder(rows: ArrayRows, least_top: int, twins: Twins, rng: np.random.Generator, monitor: Monitor) -> _Ladder:
     """Scan to √n, and further while the clusters are still getting clearer at the end."""
-    top = min(max(min(math.isqrt(rows.n_rows), _USUAL_TOP), least_top, 2), rows.n_rows)
+    top = min(max(min(math.isqrt(rows.n_rows), USUAL_TOP), least_top, 2), rows.n_rows)
     while True:
         ladder = _climb(rows, top, twins, rng, monitor)
         parted, rising = len(ladder.clouds.means) > top * 2 // 3, ladder.is_rising(twins.noise)
@@ -122,7 +125,7 @@ def _verdict(rows: ArrayRows, ladder: _Ladder, twins: Twins) -> tuple[Structure,
     # The silhouette hardly notices small clusters, and prefers the coarser grouping where groups nest.
     weight = ladder.partitions[count - 1].weight
     n_large = int(np.count_nonzero(weight > _SMALL * weight.mean()))
-    if n_clouds >= max(n_large, 2) and silhouette(rows, ladder.clouds) > 0.7 * ladder.silhouettes[count - 1]:
+    if n_clouds >= max(n_large, 2) and silhouette(rows, ladder.clouds)[0] > 0.7 * ladder.silhouettes[count - 1]:
         return "separate", n_clouds
     highest = int(ladder.excess[1:].argmax()) + 2
     if ladder.excess[highest - 1] > twins.noise and (

@@ -18,24 +18,30 @@ _MOST_FEATURES = 128
 _TOL = 0.05
 _COUNTS = (2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 64, 100, 160)  # those between are interpolated
 _SECOND_OPINIONS = 4
+_SLIVER = 0.1  # of the mean size
 
 
-def silhouette(rows: ArrayRows, partition: HardPartition) -> float:
-    """The clusters' mean silhouettes, weighted by entropy so that small ones count, but for those of a few rows.
+def _sizes(rows: ArrayRows, partition: HardPartition) -> np.ndarray:
+    """How many rows each cluster has. Unequal weights tell as much as fewer equal ones (Kish 1965)."""
+    if rows.given_weights is None:
+        return partition.weight
+    labels, weights = rows.nearest(partition.means)[0], rows.weights / rows.weights.max()
+    sums, squares = (np.bincount(labels, each, len(partition.means)) for each in (weights, weights**2))
+    return sums**2 / np.maximum(squares, 1e-300)
 
-    Each row is measured to the mean of the others in its cluster, or small clusters would score for being small.
+
+def silhouette(rows: ArrayRows, partition: HardPartition) -> tuple[float, np.ndarray]:
+    """The clusters' mean silhouettes, weighted by entropy so that small ones count, and which clusters do count.
+
+    A few stray rows or a sliver of a tail do not. Each row is measured to the mean of the others in its cluster, or
+    small clusters would score for being small.
     """
-    shares = partition.weight / partition.weight.sum()
-    sizes = shares * rows.n_rows
-    if rows.given_weights is not None:
-        labels, weights = rows.nearest(partition.means)[0], rows.weights / rows.weights.max()
-        sums, squares = (np.bincount(labels, each, len(shares)) for each in (weights, weights**2))
-        sizes = sums**2 / np.maximum(squares, 1e-300)
-    counted = (shares > 0) & (sizes > np.clip(sizes.mean() / 4, 1.5, 4.5))
+    shares, sizes = partition.weight / partition.weight.sum(), _sizes(rows, partition)
+    counted = (shares > 0) & (sizes > max(1.5, min(sizes.mean() / 4, 4.5), _SLIVER * sizes.mean()))
     if np.count_nonzero(counted) < 2:
-        return 0.0
+        return 0.0, counted
     ratios = (1 - partition.silhouette[counted] / partition.weight[counted]) * sizes[counted] / (sizes[counted] - 1)
-    return float(np.average(np.maximum(1 - ratios, 0), weights=entr(shares[counted]) + 1e-300))
+    return float(np.average(np.maximum(1 - ratios, 0), weights=entr(shares[counted]) + 1e-300)), counted
 
 
 class Twins:
@@ -44,7 +50,7 @@ class Twins:
     def __init__(self, rows: ArrayRows, rng: np.random.Generator) -> None:
         self._rows, self._rng = rows, rng
         shares = rows.weights / rows.weights.sum()
-        size = round(1 / (shares**2).sum())  # unequal weights tell as much as this many equal ones (Kish 1965)
+        size = round(1 / (shares**2).sum())  # as in `_sizes`
         self._size = int(min(max(size, min(rows.weights.sum(), _FEWEST_ROWS), 2), _MOST_ROWS))
         self.noise = 0.022 + 0.4 / size**0.5  # the excess that a single cloud reaches by chance
 
@@ -92,7 +98,7 @@ class Twins:
         for count in counts[::-1]:
             if count < len(partition.means):
                 partition = relax(rows, merged_down(partition, count), _TOL, 4 + 20 // count)
-            found.append(silhouette(rows, partition))
+            found.append(silhouette(rows, partition)[0])
         return np.array(found[::-1])
 
     def silhouettes(self, top: int) -> np.ndarray:
@@ -104,10 +110,8 @@ class Twins:
         return np.interp(np.log(np.arange(1, top + 1)), np.log([1, *counts]), [0, *best])
 
     def luckiest(self, count: int) -> float:
-        """The best silhouette of a few more skewed twins, whose scores vary widely, from this count up."""
-        counts = [count, count + 1, 2 * count + 2]
-        near = 3 if count < 8 else 2  # far larger counts score for their tiny clusters
-        return max(self._scan(draw(), counts)[:near].max() for draw in self._kinds[-1:] * _SECOND_OPINIONS)
+        """The best silhouette at this count of a few more skewed twins, whose scores vary widely."""
+        return max(self._scan(self._kinds[-1](), [count, 2 * count + 2])[0] for _ in range(_SECOND_OPINIONS))
 
 
 def _principal_axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
