@@ -171,3 +171,18 @@ def test_rounding_neither_hides_groups_nor_makes_them(seed):
     assert FuzzyCMeans().fit(ratings).n_clusters_ == 2
     assert FuzzyCMeans().fit(zscore(rng.normal(centers[y % 3]).round())).n_clusters_ == 3
     assert FuzzyCMeans().fit(rng.integers(1, 6, (420, 2))).structure_ == "none"
+
+
+@pytest.mark.parametrize("share", [0.5, 0.15])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_unrelated_flag_adds_no_cluster(seed, share):
+    rng, y = np.random.default_rng(seed), np.arange(450) % 3
+    flag, cloud_only = rng.random(450) < share, rng.normal(size=(450, 4))
+    centers = np.linalg.qr(rng.normal(size=(4, 4)))[0][:3] * 5
+    assert FuzzyCMeans().fit(zscore(np.column_stack([cloud_only + centers[y], flag]))).n_clusters_ == 3
+    assert FuzzyCMeans().fit(zscore(np.column_stack([cloud_only, flag]))).structure_ == "none"
+
+
+def test_a_dozen_rows_can_show_their_clusters():
+    counts = [FuzzyCMeans().fit(separated_blobs(3, 3, 4, 12, seed)[0]).n_clusters_ for seed in range(10)]
+    assert counts.count(3) >= 9

@@ -7,6 +7,7 @@ from generated import separated_blobs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import zscore
 from sklearn.datasets import load_iris, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
@@ -69,6 +70,31 @@ def test_single_clouds_get_one_cluster(rng):
     assert SoftMeans(range(2, 6)).fit(rng.normal(size=(400, 2))).n_clusters_ > 1
 
 
+def test_a_long_cloud_is_not_cut_in_two():
+    lengths, models = np.arange(1, 13) ** -1.0, []
+    for rng in map(np.random.default_rng, range(6)):
+        axes = np.linalg.qr(rng.normal(size=(12, 12)))[0]
+        models += [SoftMeans().fit((draw((600, 12)) * lengths) @ axes) for draw in (rng.random, rng.standard_normal)]
+    assert sum(model.n_clusters_ == 1 for model in models) >= 11
+
+
+@pytest.mark.parametrize("count", ["auto", 3])
+@pytest.mark.parametrize("seed", range(5))
+def test_groups_that_share_a_size_factor_are_parted(count, seed):
+    rng, truth = np.random.default_rng(seed), np.arange(450) % 3
+    X = rng.normal(0, 1.5, (450, 1)) + rng.normal(0, 0.1, (450, 5)) + 0.45 * np.eye(5)[truth]
+    model = SoftMeans(count).fit(X)
+    assert (model.shape_, model.n_clusters_) == ("elliptical", 3)
+    assert adjusted_rand_score(truth, model.labels_) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_stray_rows_of_heavy_tails_get_no_cluster(seed):
+    X, truth, centers = separated_blobs(2 + seed % 3, 20, 40, 8, seed)
+    X = centers[truth] + (X - centers[truth]) / np.sqrt(np.random.default_rng(seed).chisquare(3, (len(X), 1)) / 3)
+    assert SoftMeans().fit(X).n_clusters_ == len(centers)
+
+
 @pytest.mark.parametrize("count", ["auto", 3])
 def test_a_rare_far_cluster_is_found_beside_free_shapes(count, rng):
     X, truth = make_moons(3000, noise=0.06, random_state=0)
@@ -85,7 +111,7 @@ def test_a_flag_parts_clusters_only_if_it_dwarfs_the_other_columns(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("artefact", ["detection limit", "replicates"])
+@pytest.mark.parametrize("artefact", ["detection limit", "mostly at a limit", "replicates"])
 def test_piles_and_replicates_are_not_shapes(artefact, seed):
     rng = np.random.default_rng(seed)
     truth = np.arange(600) % 3
@@ -93,7 +119,7 @@ def test_piles_and_replicates_are_not_shapes(artefact, seed):
     if artefact == "replicates":
         X, truth = X[:120].repeat(5, axis=0) + rng.normal(0, 0.01, X.shape), truth[:120].repeat(5)
     else:
-        X[:, 1] = X[:, 1].clip(0)
+        X[:, 1] = X[:, 1].clip(0) if artefact == "detection limit" else zscore(X[:, 1].clip(0.7))
     assert adjusted_rand_score(truth, SoftMeans(3).fit_predict(X)) > 0.8
 
 

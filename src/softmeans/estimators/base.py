@@ -127,7 +127,10 @@ class CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
 
     def predict_proba(self, X: Any) -> Any:
         """The memberships, rows × clusters. Without a noise cluster a row sums to 1; without values it is NaN."""
-        return self._rows_to_measure(X).memberships(self._centers, self._law())
+        return self._memberships(self._rows_to_measure(X))
+
+    def _memberships(self, rows: Rows) -> Any:
+        return rows.memberships(self._centers, self._law())
 
     def transform(self, X: Any) -> Any:
         """The distances to the centres, rows × clusters, not squared."""
@@ -139,9 +142,8 @@ class CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         return -float(self._rows_to_measure(X, sample_weight).partition(self._centers).cost.sum())
 
     def assign(self, X: Any) -> Assignment:
-        memberships = np.asarray(self.predict_proba(X))
         rows = self._rows_to_measure(X)
-        distances = np.asarray(rows.distances(self._centers))
+        memberships, distances = np.asarray(self._memberships(rows)), np.asarray(rows.distances(self._centers))
         labels = memberships.argmax(axis=1).astype(np.int32)
         own = distances[np.arange(len(labels)), labels]
         labels[np.isnan(own)] = -1

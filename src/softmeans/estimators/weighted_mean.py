@@ -155,15 +155,11 @@ class WeightedMeanCMeans(CompleteRowsCMeans):
         if self.training_rows_ is None:
             return super()._describe_rows(rows)
         memberships, shares = self._fwcm(rows.X)
-        self.objective_, self.labels_ = (
-            float((shares * rows.weights).sum()),
-            memberships.argmax(axis=1).astype(np.int32),
-        )
+        self.objective_ = float((shares * rows.weights).sum())
+        self.labels_ = memberships.argmax(axis=1).astype(np.int32)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The memberships, rows × clusters. Each row sums to 1."""
-        self._require_fit()
-        return super().predict_proba(X) if self.training_rows_ is None else self._fwcm(self._rows_to_measure(X).X)[0]
+    def _memberships(self, rows: Any) -> np.ndarray:
+        return super()._memberships(rows) if self.training_rows_ is None else self._fwcm(rows.X)[0]
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's cluster of highest membership, which under FWCM is not always the nearest centre."""

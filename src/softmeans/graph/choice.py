@@ -21,9 +21,7 @@ _REASONS = {
 }
 SHAPES = tuple(_REASONS)
 _ASKED = "it was asked for"
-UP=DOWN=True
 _MOST_GAUSSIANS = 8  # whose count BIC checks
-_SPLIT_GAIN = 0.25  # in log-likelihood for each row: more than splitting a skewed cluster gives
 
 
 class Choice(NamedTuple):
@@ -89,15 +87,11 @@ def _recounted(contest: Contest, count: int, **changes: Any) -> Contest:
 
 
 def _by_gaussians(contest: Contest) -> Contest:
-    """Correct the count where Gaussians describe the rows fully. Those that cross or run close leave no valley."""
+    """Lower the count by BIC where Gaussians describe the rows fully. The scans slice those that cross."""
     scan = contest.problem.scan
-    if not (scan and scan.chosen == scan.best <= _MOST_GAUSSIANS and contest.is_possible and contest.sample.has_density):
+    if not (scan and scan.chosen == scan.best <= _MOST_GAUSSIANS and contest.is_possible):
         return contest
-    if UP and contest.winner.shape == "elliptical" and not contest.winner.is_gaussian and scan.chosen + 1 in scan.centers:
-        more = _recounted(contest, scan.chosen + 1)
-        is_better = more.elliptical.is_gaussian and more.elliptical.score > contest.elliptical.score + _SPLIT_GAIN
-        return more if is_better else contest
-    while DOWN and (count := contest.problem.n_clusters - 1) > 1 and count in scan.centers and contest.needs_gaussians:
+    while (count := contest.problem.n_clusters - 1) > 1 and count in scan.centers and contest.needs_gaussians:
         if (fewer := _recounted(contest, count)).elliptical.score <= contest.elliptical.score:
             break
         contest = fewer

@@ -16,7 +16,7 @@ from softmeans.solve.problem import Problem
 
 FEWEST_NODES = 10  # for each cluster, to compare shapes
 _LEAST_SHARE = 0.1  # of an even cluster's weight, for a free one
-# A free shape must leak this much less than the others; less still where no density can tell that those misfit.
+# A shape must leak this much less than a simpler one; less still where no density can tell that that one misfits.
 _LESS, _FAR_LESS = 0.6, 0.4
 _FIT_WEIGHT = 20  # a gain of 1/20 in log-likelihood for each feature makes up for e times the leak
 # In log-likelihood for each row.
@@ -147,12 +147,16 @@ class Contest:
         balls, ellipses = self.round, self.elliptical
         least_gain = _SOME_GAIN if self.needs_gaussians else _CLEAR_GAIN
         differs = self._moved(balls.labels, ellipses.labels, self.sample.graph.weights) > _SAME_RESULT
-        return ellipses if ellipses.score - balls.score > least_gain and differs else balls
+        is_better = ellipses.score - balls.score > least_gain or self._leaks_less(ellipses, balls)
+        return ellipses if is_better and differs else balls
+
+    def _leaks_less(self, candidate: Candidate, simpler: Candidate) -> bool:
+        return candidate.leak < (_LESS if self.sample.has_density else _FAR_LESS) * simpler.leak
 
     @property
     def needs_gaussians(self) -> bool:
         """Whether ellipses describe the rows fully, and circles do not."""
-        return self.elliptical.is_gaussian and not self.round.is_gaussian
+        return self.sample.has_density and not self.round.is_gaussian and self.elliptical.is_gaussian
 
     @property
     def compared(self) -> tuple[Candidate, ...]:
@@ -163,5 +167,5 @@ class Contest:
         # On a line every cluster is an interval, and the widest gap is often chance.
         if self.sample.rows.n_features == 1 or any(candidate.is_gaussian for candidate in self.compared):
             return self._simple
-        ratio = _LESS if self.sample.has_density else _FAR_LESS
-        return self.free if self.free.leak < ratio * min(self._simple.leak, self.round.leak) else self._simple
+        is_better = self._leaks_less(self.free, self._simple) and self._leaks_less(self.free, self.round)
+        return self.free if is_better else self._simple

@@ -23,7 +23,7 @@ from softmeans.solve.valleys import clouds
 Structure = Literal["separate", "overlapping", "none"]
 Counts = range | Literal["auto", "catalogue"]
 
-USUAL_TOP, _HIGHEST_TOP = 64, 256
+_LEAST_TOP, USUAL_TOP, _HIGHEST_TOP = 5, 64, 256
 _SCAN_ROWS = 8192
 _ROWS_PER_CLOUD, _ROWS_PER_OVERLAP = 6, 20  # overlapping clusters take more rows to show
 _SCAN_TOL = 0.05
@@ -52,6 +52,7 @@ class _Ladder:
 
     partitions: list[HardPartition]
     silhouettes: np.ndarray
+    n_counted: np.ndarray  # the clusters that are more than a few stray rows
     excess: np.ndarray  # over the best twin's silhouette
     clouds: HardPartition  # parted by valleys
 
@@ -99,17 +100,17 @@ def _climb(rows: ArrayRows, top: int, twins: Twins, rng: np.random.Generator, mo
         partitions.append(relax(rows, merged_down(partitions[-1], count), _SCAN_TOL, steps))
         monitor.report("count", top - count, partitions[-1].means, float(partitions[-1].cost.sum()))
     partitions.reverse()
-    scores, counted = zip(*(silhouette(rows, each) for each in partitions), strict=True)
-    silhouettes, has_strays = np.array(scores), np.array([each.mean() < _COUNTED for each in counted])
+    silhouettes, n_counted = map(np.array, zip(*(silhouette(rows, each) for each in partitions), strict=True))
+    has_strays = n_counted < _COUNTED * np.arange(1, top + 1)
     excess, too_fine = silhouettes - twins.silhouettes(top), max(rows.n_rows // 4, math.isqrt(rows.n_rows), 2)
     has_strays[too_fine:] = True  # clusters of two or three rows arise by chance
     excess[has_strays] = excess[has_strays].clip(max=0)
-    return _Ladder(partitions, silhouettes, excess, relax(rows, cloud_centers, most_steps=2))
+    return _Ladder(partitions, silhouettes, n_counted, excess, relax(rows, cloud_centers, most_steps=2))
 
 
 def _ladder(rows: ArrayRows, least_top: int, twins: Twins, rng: np.random.Generator, monitor: Monitor) -> _Ladder:
     """Scan to √n, and further while the clusters are still getting clearer at the end."""
-    top = min(max(min(math.isqrt(rows.n_rows), USUAL_TOP), least_top, 2), rows.n_rows)
+    top = min(max(min(math.isqrt(rows.n_rows), USUAL_TOP), least_top, _LEAST_TOP), rows.n_rows)
     while True:
         ladder = _climb(rows, top, twins, rng, monitor)
         parted, rising = len(ladder.clouds.means) > top * 2 // 3, ladder.is_rising(twins.noise)
@@ -131,7 +132,7 @@ def _verdict(rows: ArrayRows, ladder: _Ladder, twins: Twins) -> tuple[Structure,
     if ladder.excess[highest - 1] > twins.noise and (
         n_clouds > 1 or ladder.silhouettes[highest - 1] > twins.luckiest(highest) + twins.noise
     ):
-        return "overlapping", count
+        return "overlapping", max(int(ladder.n_counted[count - 1]), 2)
     return ("separate" if n_clouds > 1 else "none"), n_clouds
 
 

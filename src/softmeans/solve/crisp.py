@@ -1,14 +1,14 @@
 """Crisp partitions: steps of k-means, and the joining of clusters."""
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 
 from softmeans.engine.array_rows import ArrayRows
 from softmeans.engine.rows import HardPartition
-from softmeans.solve.iterate import Loop, Step, largest_move
 
 _MOST_STEPS, _FEWEST_STEPS = 15, 3
 _COSTLY = 3e7
+_FEW_CELLS = 1000  # below it, the overhead of `pdist` costs more than the half that it saves
 
 
 def pass_work(rows: ArrayRows, n_clusters: int) -> float:
@@ -23,7 +23,7 @@ def is_costly(sample: ArrayRows, n_clusters: int) -> bool:
 
 def gaps_between(centers: np.ndarray) -> np.ndarray:
     """Distances between centres, with infinity on the diagonal."""
-    gaps = squareform(pdist(centers))
+    gaps = cdist(centers, centers) if centers.size < _FEW_CELLS else squareform(pdist(centers))
     np.fill_diagonal(gaps, np.inf)
     return gaps
 
@@ -66,13 +66,11 @@ def merged_down(partition: HardPartition, count: int) -> np.ndarray:
 
 def relax(rows: ArrayRows, centers: np.ndarray, tol: float = 1e-3, most_steps: int = _MOST_STEPS) -> HardPartition:
     """A few steps of k-means, fewer where they are costly. The last partition's means are the result."""
-    partition: HardPartition
-
-    def step(centers: np.ndarray) -> Step:
-        nonlocal partition
+    steps = min(max(int(_MOST_STEPS * _COSTLY / pass_work(rows, len(centers))), _FEWEST_STEPS), most_steps)
+    settled = tol * (rows.stats.length_scale or 1.0) / len(centers) ** 0.5
+    for _ in range(steps - 1):
         partition = rows.partition(centers)
-        return Step(partition.means, 0.0, largest_move(rows, centers, partition.means))
-
-    steps = int(np.clip(_MOST_STEPS * _COSTLY / pass_work(rows, len(centers)), _FEWEST_STEPS, _MOST_STEPS))
-    Loop(min(steps, most_steps), tol / len(centers) ** 0.5, accelerate=False).run(step, centers, rows)
-    return partition
+        moves, centers = partition.means - centers, partition.means
+        if np.einsum("ij,ij->i", moves, moves).max() ** 0.5 <= settled:
+            return partition
+    return rows.partition(centers)

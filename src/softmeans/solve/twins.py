@@ -30,18 +30,18 @@ def _sizes(rows: ArrayRows, partition: HardPartition) -> np.ndarray:
     return sums**2 / np.maximum(squares, 1e-300)
 
 
-def silhouette(rows: ArrayRows, partition: HardPartition) -> tuple[float, np.ndarray]:
-    """The clusters' mean silhouettes, weighted by entropy so that small ones count, and which clusters do count.
+def silhouette(rows: ArrayRows, partition: HardPartition) -> tuple[float, int]:
+    """The clusters' mean silhouettes, weighted by entropy so that small ones count, and how many clusters do count.
 
     A few stray rows or a sliver of a tail do not. Each row is measured to the mean of the others in its cluster, or
     small clusters would score for being small.
     """
     shares, sizes = partition.weight / partition.weight.sum(), _sizes(rows, partition)
     counted = (shares > 0) & (sizes > max(1.5, min(sizes.mean() / 4, 4.5), _SLIVER * sizes.mean()))
-    if np.count_nonzero(counted) < 2:
-        return 0.0, counted
+    if (n_counted := int(counted.sum())) < 2:
+        return 0.0, n_counted
     ratios = (1 - partition.silhouette[counted] / partition.weight[counted]) * sizes[counted] / (sizes[counted] - 1)
-    return float(np.average(np.maximum(1 - ratios, 0), weights=entr(shares[counted]) + 1e-300)), counted
+    return float(np.average(np.maximum(1 - ratios, 0), weights=entr(shares[counted]) + 1e-300)), n_counted
 
 
 class Twins:
