@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from softmeans.io.image import Image
 from softmeans.solve.gross import gross_limit
-from softmeans.workflows.blocks import sample_rows
+from softmeans.workflows.blocks import sample_positions
 from softmeans.workflows.fitting import Fit, fit_estimator
 from softmeans.workflows.image.count import Content, count_far_groups
 from softmeans.workflows.image.kinds import is_color_photo
@@ -140,7 +140,7 @@ def _fit_scaling(rows: np.ndarray, weights: np.ndarray | None, options: FitOptio
     """A pixel that is gross in any channel inflates no scale."""
     if options.scale in ("rows", "none") or options.outliers != "auto":
         return Scaling.fit(options.scale, rows, weights)
-    picked = sample_rows(len(rows), max(2_000, _JUDGED_VALUES // rows.shape[1]))
+    picked = sample_positions(len(rows), max(2_000, _JUDGED_VALUES // rows.shape[1]))
     counts = np.ones(len(picked)) if weights is None else weights[picked]
     usual = np.ones(len(rows), bool)
     for column in rows.T:
