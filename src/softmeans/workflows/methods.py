@@ -1,5 +1,6 @@
 """The one table of methods: each one's estimator, and what it can do."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -87,32 +88,35 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
-def blank_estimator(name: str) -> Any:
+def blank_estimator(name: str, **parameters: Any) -> Any:
     method = find_method(name)
-    return getattr(softmeans, method.estimator)(**method.fixed, **method.defaults)
+    return getattr(softmeans, method.estimator)(**method.fixed | method.defaults | parameters)
 
 
 def make_estimator(options: FitOptions) -> Any:
     """An unfitted estimator for the options. A parameter that the method lacks is refused."""
-    name, method = options.method, find_method(options.method)
-    estimator = blank_estimator(name).set_params(
-        n_clusters=options.n_clusters, random_state=options.seed, outliers=options.outliers
+    estimator = blank_estimator(
+        options.method, n_clusters=options.n_clusters, random_state=options.seed, outliers=options.outliers
     )
-    reserved = {*method.fixed, *OWN_OPTIONS, "callback"}
+    if density := METHODS[options.method].peak_density:
+        estimator.init = softmeans.DensityPeaks(density=density, random_state=options.seed)
+    settings = dict(options.settings or {}) | ({} if options.m == "auto" else {"m": options.m})
+    if settings:
+        _check_settings(options, estimator.get_params().keys())
+    return estimator.set_params(**settings)
+
+
+def _check_settings(options: FitOptions, parameters: Iterable[str]) -> None:
+    name, method = options.method, METHODS[options.method]
+    known, reserved = {*parameters} - {*method.unused}, {*method.fixed, *OWN_OPTIONS}
     if method.peak_density:
-        estimator.set_params(init=softmeans.DensityPeaks(density=method.peak_density, random_state=options.seed))
         reserved |= {"init", "init__density", "init__n_clusters"}
-    known, settings = estimator.get_params().keys() - method.unused, options.settings or {}
-    if options.m != "auto":
-        if "m" not in known:
-            examples = (f"{key}={value}" for key, value in _SOFTNESS.items() if key in known)
-            other = next((f"set its softness, as in --set {each}" for each in examples), "use --method fcm")
-            raise ValueError(f"The method {name} has no m. Leave out -m, or {other}.")
-        estimator.set_params(m=options.m)
-    for key in settings:
+    if options.m != "auto" and "m" not in known:
+        examples = (f"set its softness, as in --set {key}={value}" for key, value in _SOFTNESS.items() if key in known)
+        raise ValueError(f"The method {name} has no m. Leave out -m, or {next(examples, 'use --method fcm')}.")
+    for key in options.settings or ():
         if key in OWN_OPTIONS and key in known:
             raise ValueError(f"Give {key} with {OWN_OPTIONS[key]}, not with --set.")
-        if key not in known or key in reserved - {"callback"}:
-            free = ", ".join(sorted(known - reserved))
+        if key not in known - reserved:
+            free = ", ".join(sorted(known - reserved - {"callback"}))
             raise ValueError(f"The method {name} has no parameter {key!r} to set. It has {free}.")
-    return estimator.set_params(**settings)

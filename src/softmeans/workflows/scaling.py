@@ -76,7 +76,10 @@ class Scaling:
             block = self.logged(X[rows])
             if self.kind == "rows":
                 block = _row_scores(block)
-            scaled[rows] = block if self.offset is None else (block - self.offset) / self.unit
+            if self.offset is not None:
+                block = block - self.offset
+                block /= self.unit
+            scaled[rows] = block
         return scaled
 
     def invert(self, centers: np.ndarray) -> np.ndarray:
@@ -95,10 +98,14 @@ def column_ranges(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.where(stats.weight > 0, stats.low, np.nan), np.where(stats.weight > 0, stats.high, np.nan)
 
 
-def column_quantiles(X: np.ndarray, shares: Sequence[float]) -> np.ndarray:
-    """Shares × columns: the nearest values that occur, without NaN. `np.nanquantile` is far slower on many columns."""
-    last = np.maximum((~np.isnan(X)).sum(axis=0) - 1, 0)
-    return np.take_along_axis(np.sort(X, axis=0), np.outer(shares, last).round().astype(int), axis=0)
+def column_quantiles(ordered: np.ndarray, shares: Sequence[float], n_skipped: np.ndarray | int = 0) -> np.ndarray:
+    """Shares × columns: the nearest values that occur in sorted columns, without NaN and the `n_skipped` least.
+
+    `np.nanquantile` is far slower on many columns.
+    """
+    last = np.maximum(len(ordered) - np.isnan(ordered).sum(axis=0) - 1, 0)
+    places = np.minimum(n_skipped + np.outer(shares, last - n_skipped).round().astype(int), last)
+    return np.take_along_axis(ordered, places, axis=0)
 
 
 def _row_scores(block: np.ndarray) -> np.ndarray:

@@ -56,10 +56,11 @@ class Assigned:
         rows = used[sample_positions(len(used), 100_000)]
         labels, distances = self.labels[rows], self.distances[rows]
         # A cluster of identical rows has no spread to go by, so none is held tighter than the whole table.
-        overall = max(_far_out(distances), 2 * float(distances[distances <= np.quantile(distances, 0.95)].mean()))
-        groups = [distances[labels == cluster + 1] for cluster in range(self.n_clusters)]
-        medians = np.array([np.median(group if len(group) > 4 else distances) for group in groups], float)
-        return medians, np.array([max(overall, _far_out(group)) if len(group) > 4 else overall for group in groups])
+        usual = distances[distances <= _quantiles(distances, [0.95])]
+        overall = max(_median_and_fence(distances)[1], 2 * float(usual.mean()))
+        groups = (distances[labels == cluster + 1] for cluster in range(self.n_clusters))
+        medians, fences = np.transpose([_median_and_fence(each if len(each) > 4 else distances) for each in groups])
+        return medians, np.maximum(fences, overall)
 
     def mark_outliers(self, limits: np.ndarray) -> None:
         for rows in row_blocks(len(self.labels), 1):
@@ -120,7 +121,12 @@ def _top_two(memberships: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, 
     return best, runner_up, best - np.maximum(others[rows, runner_up], 0)
 
 
-def _far_out(distances: np.ndarray) -> float:
-    """Tukey's outer fence, but at least twice the median: with many features all distances are alike."""
-    low, median, high = np.quantile(distances, [0.25, 0.5, 0.75])
-    return float(max(high + 3 * (high - low), 2 * median))
+def _median_and_fence(distances: np.ndarray) -> tuple[float, float]:
+    """The fence is Tukey's outer one, but at least twice the median: with many features all distances are alike."""
+    low, median, high = _quantiles(distances, [0.25, 0.5, 0.75])
+    return median, max(high + 3 * (high - low), 2 * median)
+
+
+def _quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
+    """As `np.quantile`, whose fixed cost would be a tenth of a small table's fit."""
+    return np.interp(np.multiply(shares, len(values) - 1), np.arange(len(values)), np.sort(values))

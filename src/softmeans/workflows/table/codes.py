@@ -12,7 +12,10 @@ _SURVEY_CODES = (-9, -8, -7, 77, 88, 97, 98, 99, 777, 888, 997, 998, 9997, 9998)
 
 
 def find_codes(sample: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Codes × columns, with NaN where a code is an ordinary value of a column. `low` and `high` are of all rows."""
+    """Codes × columns, with NaN where a code is an ordinary value of a column.
+
+    The sample's columns are sorted. `low` and `high` are of all rows.
+    """
     tails = np.vstack([low, high, column_quantiles(sample, [*_TAIL_SHARES, *(1 - _TAIL_SHARES)])])
     candidates = np.unique(tails[np.isfinite(tails) & (np.abs(tails) >= 99)])
     candidates = candidates[is_code(candidates)]

@@ -58,8 +58,11 @@ def settle_method(options: TableOptions, plan: Plan) -> TableOptions:
     options = (
         replace(options, method="fcm") if is_round and options.method == "auto" and not options.settings else options
     )
-    takes_sparse = get_tags(make_estimator(options)).input_tags.sparse and not _needs_complete_rows(options)
-    if table.is_sparse and not (takes_sparse and options.device == "cpu"):
+    if table.is_sparse and (
+        not get_tags(make_estimator(options)).input_tags.sparse
+        or _needs_complete_rows(options)
+        or options.device != "cpu"
+    ):
         raise ValueError(f"{table.name} is sparse, which this fit cannot take. Use plain --method fcm, on the CPU.")
     return options
 

@@ -42,7 +42,7 @@ class GrossRule:
 
     @classmethod
     def first_look(cls, sample: np.ndarray, zero: np.ndarray, across_rows: bool) -> "GrossRule":
-        """A rule under which every suspect is far."""
+        """A rule under which every suspect is far, from a sample whose columns are sorted."""
         low, median, high = column_quantiles(sample, [0.1, 0.5, 0.9])
         is_flag = (sample == median).sum(axis=0) > 0.5 * (~np.isnan(sample)).sum(axis=0)
         deviation = np.where(is_flag | ~(high > low), np.inf, (high - low) / _NORMAL_DECILES)
@@ -126,7 +126,7 @@ def _lengths(scores: np.ndarray) -> np.ndarray:
 
 def _spikes(block: np.ndarray) -> np.ndarray:
     """Each cell's distance from its row's median, over the row's second largest; 0 in a short or mostly equal row."""
-    median = column_quantiles(block.T, [0.5]).T
+    median = column_quantiles(np.sort(block).T, [0.5]).T
     deviations = np.abs(block - median)
     ranked = np.sort(np.where(np.isnan(deviations), -1, deviations), axis=1)
     n_present = (ranked >= 0).sum(axis=1)

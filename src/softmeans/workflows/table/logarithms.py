@@ -19,7 +19,7 @@ _FEWEST = 20  # positive values
 def choose_logs(
     features: Features, cells: Cells, sample: np.ndarray, low: np.ndarray, kind: str, options: TableOptions
 ) -> np.ndarray | None:
-    """`Scaling.log_shift`, from a sample of the numeric columns and the least value of each."""
+    """`Scaling.log_shift`, from a sample of the numeric columns, each sorted, and the least value of each."""
     if options.log_word == "auto":
         if options.scale != "auto" or kind != "columns" or not (low >= 0).any():
             return None
@@ -59,8 +59,9 @@ def _are_lognormal(sample: np.ndarray) -> np.ndarray:
 
     Quantiles judge that, so neither a typo nor a rare far group makes a column look skewed.
     """
-    quantiles = column_quantiles(np.where(sample > 0, sample, np.nan), [0.05, 0.5, 0.95])
-    least_ratio = np.where((sample == 0).any(axis=0), _LEAST_RATIO_DOWN_TO_ZERO, _LEAST_RATIO)
+    n_zeros = (sample == 0).sum(axis=0)
+    quantiles = column_quantiles(sample, [0.05, 0.5, 0.95], n_zeros)
+    least_ratio = np.where(n_zeros, _LEAST_RATIO_DOWN_TO_ZERO, _LEAST_RATIO)
     least_ratio[(quantiles % 1 == 0).all(axis=0)] = _LEAST_RATIO_OF_COUNTS
     with np.errstate(all="ignore"):
         skew, log_skew = ((high + low - 2 * mid) / (high - low) for low, mid, high in (quantiles, np.log(quantiles)))

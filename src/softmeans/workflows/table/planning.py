@@ -112,26 +112,29 @@ def _plan_features(
     if ranges is None or not ranges.weight.any():
         return replace(features, scaling=Scaling(options.scale.replace("auto", "columns"))), None
     sample = features.without_codes(cells.X[_picks(len(cells.X), features.n_numeric, cells.weights)].astype(np.float64))
-    if options.outliers == "auto" and len(codes := find_codes(sample, ranges.low, ranges.high)):
+    ordered = np.sort(sample, axis=0)
+    if options.outliers == "auto" and len(codes := find_codes(ordered, ranges.low, ranges.high)):
         features = replace(features, codes=codes if features.codes is None else np.vstack([features.codes, codes]))
         ranges, sample = _added(scan(partial(_stats, features))) or ranges, features.without_codes(sample)
+        ordered = np.sort(sample, axis=0)
     are_directions = (options.settings or {}).get("metric") == "cosine" or _have_unit_length(sample)
     kind = options.scale
     if kind == "auto":
-        is_binary = ((sample == ranges.low) | (sample == ranges.high) | np.isnan(sample)).all()
-        kind = "none" if are_directions else "minmax" if is_binary else "columns"
-    log_shift = choose_logs(features, cells, sample, ranges.low, kind, options)
+        kind = "none" if are_directions else "minmax" if _are_binary(sample, ranges) else "columns"
+    log_shift = choose_logs(features, cells, ordered, ranges.low, kind, options)
     features = replace(features, scaling=Scaling(kind, log_shift=log_shift))
     if options.outliers == "keep" or are_directions:
         return features, None
-    return features, _gross_rule(features, cells, features.column_logs.logged(sample), ranges, scan)
+    return features, _gross_rule(features, cells, sample, ordered, ranges, scan)
 
 
 def _gross_rule(
-    features: Features, cells: Cells, sample: np.ndarray, ranges: ColumnStats, scan: Scan
+    features: Features, cells: Cells, sample: np.ndarray, ordered: np.ndarray, ranges: ColumnStats, scan: Scan
 ) -> GrossRule | None:
-    zero, low, high = features.column_logs.logged(np.vstack([np.zeros(len(ranges.low)), ranges.low, ranges.high]))
-    rule = GrossRule.first_look(sample, zero, features.scaling.kind == "rows")
+    """`ordered` is the sample with each column sorted."""
+    logged = features.column_logs.logged
+    zero, low, high = logged(np.vstack([np.zeros(len(ranges.low)), ranges.low, ranges.high]))
+    rule = GrossRule.first_look(logged(ordered), zero, features.scaling.kind == "rows")
     if not rule.may_find(low, high):
         return None
     # A typical row counts once, so that a survey's weights in the thousands make no typo a group.
@@ -139,7 +142,7 @@ def _gross_rule(
     found = [each for part in scan(partial(_suspects, features, rule, unit)) for each in part]
     if not any(len(each.columns) for each in found):
         return None
-    return rule.refined(sample, ranges.weight.max() / unit, found)
+    return rule.refined(logged(sample), ranges.weight.max() / unit, found)
 
 
 def learn_scale(plan: Plan, parts: list[ColumnStats]) -> Features:
@@ -187,14 +190,18 @@ def _flag_weights(features: Features, samples: Samples, options: TableOptions) -
     if not is_open or width > flags.MOST_FEATURES or len(rows) < flags.FEWEST_ROWS:
         return np.ones(width)
     rows = rows[_picks(len(rows), width, None if weights is None else weights[rows])]
-    sample = features.scaling.logged(samples.X[rows].astype(np.float64))
-    return flags.weigh_flags(features, sample, named=options.categorical is not True)
+    return flags.weigh_flags(features, samples.X, rows, named=options.categorical is not True)
 
 
 def _have_unit_length(sample: np.ndarray) -> bool:
     with np.errstate(over="ignore"):
-        lengths = np.linalg.norm(sample[~np.isnan(sample).any(axis=1)], axis=1)
+        lengths = np.sqrt(np.einsum("ij,ij->i", sample, sample))
+    lengths = lengths[~np.isnan(lengths)]
     return sample.shape[1] > 1 and len(lengths) > 0 and bool(np.mean(np.abs(lengths - 1) < 0.01) >= 0.95)
+
+
+def _are_binary(sample: np.ndarray, ranges: ColumnStats) -> bool:
+    return not ((sample > ranges.low) & (sample < ranges.high)).any()
 
 
 def _added(parts: list[list[ColumnStats]]) -> ColumnStats | None:
