@@ -175,7 +175,7 @@ def test_a_cluster_of_one_row_is_pointed_at(birds):
 def test_an_estimators_warning_reaches_python_and_the_summary():
     with pytest.warns(CollapseWarning):
         result = cluster_table(load_digits().data, 10, m=2)
-    assert "-m auto" in result.warnings[-1]
+    assert "-m auto" in result.warnings[0]
 
 
 def test_settings_reach_the_estimator(birds):

@@ -25,9 +25,6 @@ def sample_positions(n_rows: int, size: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False, shuffle=False))
 
 
-sample_rows = sample_positions
-
-
 def allocate(shape: tuple[int, ...], dtype: Any, on_disk: bool) -> np.ndarray:
     """An empty array. With `on_disk`, a large one lies in a temporary file."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
