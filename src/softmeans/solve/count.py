@@ -23,7 +23,7 @@ from softmeans.solve.valleys import clouds
 Structure = Literal["separate", "overlapping", "none"]
 Counts = range | Literal["auto", "catalogue"]
 
-_LEAST_TOP, USUAL_TOP, _HIGHEST_TOP = 5, 64, 256
+_LEAST_TOP, USUAL_TOP, _HIGHEST_TOP = 6, 64, 256
 _SCAN_ROWS = 8192
 _ROWS_PER_CLOUD, _ROWS_PER_OVERLAP = 6, 20  # overlapping clusters take more rows to show
 _SCAN_TOL = 0.05
