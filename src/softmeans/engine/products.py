@@ -142,7 +142,8 @@ def accumulate(builder: Any, sums: Any, left: Any, right: Any) -> None:
 def dot_block(n_lines: int, adds: bool = False) -> Any:
     """Make the intrinsic that sets, or adds to, `out[i : i + n_lines, k : k + DOT_ROWS]` of `lines @ rows.T`.
 
-    It reads whole registers, so past column `length` one side must be 0. Three lines fill 12 of AVX2's 16 registers with sums.
+    It reads whole registers, so past column `length` one side must be 0.
+    Three lines fill 12 of AVX2's 16 registers with sums.
     """
 
     @intrinsic

@@ -41,8 +41,8 @@ class Density:
         if "cutoff" in SETTINGS[self.name] and n_rows > limit:
             raise ValueError(
                 f"The {self.name} density compares every pair of rows, so with {n_features} features it takes at most "
-                f"{limit:,} distinct rows, but X has {n_rows:,}. Use density='adaptive' or density='knn', whose time "
-                "grows linearly."
+                f"{limit:,} distinct rows, but X has {n_rows:,}. Use density='adaptive' or density='knn' "
+                "(--method kdpc-fcm), whose time grows linearly."
             )
 
     def of(self, tree: Tree, lists: Lists | None, offset: float, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
