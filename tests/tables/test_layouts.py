@@ -154,6 +154,22 @@ def test_the_names_that_pandas_gives_are_a_header(read, width):
     np.testing.assert_array_equal(X, VALUES[:, :width])
 
 
+def test_a_header_of_numbers_below_settings_is_found(read):
+    X = read(f"Wavelength,,,600,nm\nFlashes,,,,25\n,,,,\nCycle Nr.,1,2,3,4\nTime [s],0,60.1,120.2,180\n{BODY}")[1]
+    pd.testing.assert_frame_equal(X, pd.DataFrame(VALUES, columns=list("1234")))
+
+
+def test_a_long_series_below_the_header_is_left_out_under_any_name(read):
+    values = np.hstack([VALUES, VALUES[::-1]])
+    X = read(f"id,a,b,c,d,e,f,g,h\nStunde,0,1,2,4,8,16,24,48\n{rows(values=values)}")[1]
+    np.testing.assert_array_equal(X, values)
+
+
+def test_a_format_that_is_not_read_is_named(read):
+    with pytest.raises(ValueError, match=r"\.json file.*CSV"):
+        read(pd.DataFrame(VALUES).to_json(), "table.json")
+
+
 def test_a_lone_column_with_a_unit_is_not_split_at_its_spaces(read):
     assert read("mass\n1.5 kg\n2.25 kg\n3 kg\n")[1].to_dict("list") == {"mass": [1.5, 2.25, 3]}
 

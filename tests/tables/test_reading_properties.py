@@ -1,12 +1,16 @@
 """Any table that is written comes back whole, and any bytes give a table or a clear error."""
 
 import csv
+import gzip
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy import sparse
+from scipy.io import mmwrite
 
 from softmeans.io.csv_writer import write_csv
 from softmeans.io.numbers import parse_numbers
@@ -20,7 +24,8 @@ seeded = settings(
     deadline=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
-WORDS = ["Tromsø", "Old mill", 'a "b"', "x, y", "p;q", "two\nlines", "O'Neil", "n° 5", "Besançon"]
+WORDS = ["Tromsø", "Old mill", 'a "b"', "x, y", "p;q", "two\nlines", "O'Neil", "n° 5", "Day", "Sample", "Unit", "Total"]
+LETTERS = [*"abcé日019  ,;|#%'\"()./-"]
 DRAWS = {
     "normal": lambda rng, n: rng.normal(0, 50, n).round(2),
     "small": lambda rng, n: rng.lognormal(-9, 2, n),
@@ -31,13 +36,18 @@ DRAWS = {
 tables = st.tuples(
     st.integers(0, 9999),
     st.sampled_from([3, 5, 12, 40, 260]),
-    st.lists(st.sampled_from([*DRAWS]), min_size=2, max_size=7),
+    st.lists(st.sampled_from([*DRAWS]), min_size=1, max_size=7),
 )
 
 
 def draw(seed, n_rows, kinds):
     rng = np.random.default_rng(seed)
     return rng, np.column_stack([DRAWS[kind](rng, n_rows) for kind in kinds]).astype(float)
+
+
+def draw_words(rng):
+    made_up = [f"{first}o{''.join(rng.choice(LETTERS, rng.integers(8)))}n" for first in "BCDFGHJK"]
+    return rng.permutation(WORDS + made_up).tolist()
 
 
 def numbers(table, n_labels):
@@ -47,6 +57,7 @@ def numbers(table, n_labels):
 @seeded
 @given(
     table=tables,
+    pack=st.sampled_from([bytes, gzip.compress]),
     sep=st.sampled_from(",;\t| "),
     decimal=st.sampled_from(".,"),
     ending=st.sampled_from(["\n", "\r\n", "\r"]),
@@ -55,16 +66,31 @@ def numbers(table, n_labels):
     below=st.sampled_from(["", "\n\nSource: the survey of 2024, second visit\n"]),
     gaps=st.sampled_from([0, 0.1]),
 )
-def test_any_table_comes_back(tmp_path, table, sep, decimal, ending, encoding, above, below, gaps):
+def test_any_table_comes_back(tmp_path, table, pack, sep, decimal, ending, encoding, above, below, gaps):
     rng, X = draw(*table)
+    words = draw_words(rng)
     X[rng.random(X.shape) < gaps] = np.nan
-    names, labels = ["place", *(f"v{at}" for at in range(X.shape[1]))], rng.choice(WORDS, len(X)).tolist()
+    names, labels = ["place", *words[: X.shape[1]]], rng.choice(words, len(X)).tolist()
     path = tmp_path / "table.csv"
     write_csv(path, names, [[labels, *X.T]], sep, decimal)
-    path.write_bytes((above + path.read_text("utf-8") + below).replace("\n", ending).encode(encoding))
+    path.write_bytes(pack((above + path.read_text("utf-8") + below).replace("\n", ending).encode(encoding)))
     back = read_table(path, ReadOptions())
     assert (back.header, back.columns[0].to_pylist()) == (names, labels)
     np.testing.assert_array_equal(numbers(back, 1), X)
+
+
+@settings(seeded, max_examples=15)
+@given(table=tables, is_workbook=st.booleans())
+def test_any_table_comes_back_from_a_workbook_or_parquet(tmp_path, table, is_workbook):
+    rng, X = draw(*table)
+    words = draw_words(rng)
+    frame = pd.DataFrame(X, columns=words[: X.shape[1]])
+    frame.insert(0, "place", rng.choice(words, len(X)))
+    path = tmp_path / ("table.xlsx" if is_workbook else "table.parquet")
+    (frame.to_excel if is_workbook else frame.to_parquet)(path, index=False)
+    back = read_table(path, ReadOptions())
+    assert (back.header, back.columns[0].to_pylist()) == (list(frame), list(frame["place"]))
+    np.testing.assert_allclose(numbers(back, 1), X, rtol=1e-14)
 
 
 @seeded
@@ -84,21 +110,7 @@ def test_a_first_row_of_data_never_becomes_the_header(tmp_path, table, labelled,
     np.testing.assert_allclose(numbers(back, labelled), X, rtol=1e-14)
 
 
-PIECES = [
-    *',;\t| "\n\n\n#%!()<-.\x00',
-    "1",
-    "2.5",
-    "1,5",
-    "1e999",
-    "id",
-    "NA",
-    "Total",
-    "TIME",
-    "é",
-    "~V",
-    "@relation",
-    "#1.3",
-]
+PIECES = [*',;\t| "\n\n\n#%!()<-.\x00é', *"1 2.5 1,5 1e308 1e999 id NA Total TIME ~V @relation #1.3".split()]  # noqa: SIM905
 CLEAN = [*"id,a,b\nS1,1.5,2\nS2,2.5,7\nS3,3.25,4\nS4,0.5,1\nS5,9.5,3\n"]
 
 
@@ -125,10 +137,36 @@ def damaged_tables(draw):
 )
 def test_any_bytes_give_a_table_or_an_error_that_names_the_file(tmp_path, content, name, options):
     (tmp_path / name).write_bytes(content)
+    check_table_or_error(tmp_path / name, ReadOptions(**options))
+
+
+def check_table_or_error(path, options):
     try:
-        table = read_table(tmp_path / name, ReadOptions(**options))
+        table = read_table(path, options)
         features = [parse_numbers(table, at) for at in find_roles(table, None, None, None, None).features]
     except ValueError as refusal:
-        assert str(refusal).startswith((str(tmp_path / name), "Cannot tell what separates"))
+        assert str(path) in str(refusal)
     else:
         assert {len(column) for column in features} == {table.n_rows} and len(table.names) == len(table.columns)
+
+
+WRITERS = {
+    "t.xlsx": lambda path, X: pd.DataFrame(X).to_excel(path),
+    "t.parquet": lambda path, X: pd.DataFrame(X, columns=list("abc")).to_parquet(path),
+    "t.csv.gz": lambda path, X: pd.DataFrame(X).to_csv(path),
+    "t.npy": np.save,
+    "t.npz": lambda path, X: sparse.save_npz(path, sparse.csr_array(X), compressed=False),
+    "t.mtx": lambda path, X: mmwrite(path, sparse.coo_array(X)),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_cut_or_changed_file_gives_a_table_or_an_error_that_names_it(tmp_path, name):
+    rng = np.random.default_rng(0)
+    WRITERS[name](tmp_path / name, rng.normal(size=(6, 3)).round(2) / 100)
+    sound = (tmp_path / name).read_bytes()
+    cut = [sound[:-length] for length in range(1, 20)]
+    changed = [sound[:at] + bytes([rng.integers(1, 256)]) + sound[at + 1 :] for at in rng.integers(len(sound), size=50)]
+    for at, content in enumerate(cut + changed):
+        (tmp_path / f"{at}{name}").write_bytes(content)
+        check_table_or_error(tmp_path / f"{at}{name}", ReadOptions())

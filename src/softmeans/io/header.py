@@ -21,7 +21,7 @@ def find_header(
     worded = _last_rows_of_names(source, rows[: data if given is None else given + 1], pattern)
     if options.header is False:
         at = None
-    elif worded:
+    elif worded and not _starts_anew(rows, data, worded[-1], pattern):
         at = _most_varied(rows, worded, pattern)
     else:
         at = _header_of_numbers(source.name, rows, data, given, pattern, options)
@@ -48,6 +48,12 @@ def _first_data_row(rows: list[Record], pattern: RowPattern) -> int:
         if is_apart and not pattern.has_like_labels(names[0]):
             return data[n_above]
     return data[0] if data else len(rows)
+
+
+def _starts_anew(rows: list[Record], data: int, worded: int, pattern: RowPattern) -> bool:
+    """Whether a row of words is only one of an instrument's settings, above a table with a header of numbers."""
+    is_apart = worded + 1 < data < len(rows) and not touch(rows[data - 1], rows[data])
+    return is_apart and bool(is_header(rows[data], pattern))
 
 
 def _is_varied(record: Record, pattern: RowPattern) -> bool:
@@ -104,10 +110,10 @@ def _describes_columns(row: Record, pattern: RowPattern) -> bool:
     n_values, n_gaps, words = pattern.tally(record.cells)
     if n_values and len(words) <= 2 * n_values:
         return is_second_header(record, pattern)
-    if pattern.is_coded(record) or n_gaps > len(words):
-        return False
+    if n_gaps >= len(words) or pattern.is_coded(record):
+        return not pattern.may_be_data(record)
     is_names = len(words) > 1 and _is_varied(record, pattern) and not re.search("[0-9]", record.cells[0])
-    return is_names or (bool(words) and is_heading(record.cells[0])) or not pattern.has_like_labels(record)
+    return is_names or is_heading(record.cells[0]) or not pattern.has_like_labels(record)
 
 
 def _header_of_numbers(

@@ -31,13 +31,13 @@ class Layout:
     notes: list[str] = field(default_factory=list)
 
     def is_remark(self, record: Record) -> bool:
-        """Whether a row among the data is a comment, or a short line of words that starts as no row does."""
+        """Whether a row among the data is a comment, or a short line of words."""
         cells = record.cells
         if is_comment(cells, self.width):
             return True
-        if len(cells) >= self.least_width or self.pattern is None or self.pattern.has_like_labels(record):
+        if len(cells) >= self.least_width or self.pattern is None:
             return False
-        return cells[0][:1].isalpha() and not count_numbers(cells)
+        return not (count_numbers(cells) or self.pattern.may_be_data(record))
 
 
 def find_layout(source: Source, options: ReadOptions) -> Layout:
@@ -144,10 +144,10 @@ def _notes_below(source: Source, pattern: RowPattern, first_line: int) -> list[R
 
 def _is_clear(record: Record, pattern: RowPattern) -> bool:
     """Whether a row is data wherever it stands. One number alone may be a setting, such as `Gain,100`."""
-    if not pattern.may_be_data(record):
+    if not (pattern.fits(record.cells) and pattern.may_be_data(record)):
         return False
-    n_values = pattern.tally(record.cells).n_values
-    return pattern.fits(record.cells) and (n_values >= min(2, len(pattern.numeric)) or pattern.is_coded(record))
+    is_like = pattern.is_data(record) and pattern.has_like_labels(record) is not False
+    return is_like or pattern.tally(record.cells).n_values >= min(2, len(pattern.numeric)) or pattern.is_coded(record)
 
 
 def _refuse_second_table(name: str, layout: Layout) -> None:

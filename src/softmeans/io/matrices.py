@@ -1,7 +1,6 @@
 """Reads bare matrices, dense or sparse: arrays in memory, .npy, .npz and Matrix Market files."""
 
-import zipfile
-import zlib
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -34,9 +33,7 @@ def load_matrix(path: Path) -> Any:
         if kind == ".npy":
             return np.lib.format.open_memmap(path, mode="r")
         if kind == ".mtx":
-            from scipy.io import mmread
-
-            return mmread(path)
+            return _read_matrix_market(path)
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             names = archive.files
             if len(names) == 1:
@@ -46,9 +43,21 @@ def load_matrix(path: Path) -> Any:
             if hasattr(matrix, "check_format"):
                 matrix.check_format(full_check=True)  # an index out of range would crash SciPy later
             return matrix
-    except (ValueError, EOFError, KeyError, OverflowError, OSError, zipfile.BadZipFile, zlib.error) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # a damaged file makes NumPy and SciPy raise errors of every kind
         raise ValueError(f"{path} is damaged, or is not a {kind} matrix of numbers ({error}).") from error
     raise ValueError(f"{path} holds several arrays ({some_of(names)}). Save the one to cluster with numpy.save.")
+
+
+def _read_matrix_market(path: Path) -> Any:
+    from scipy.io import mmread
+
+    with path.open("rb") as file:
+        file.seek(-1, io.SEEK_END)
+        is_ended = path.suffix.lower() == ".gz" or file.read() == b"\n"
+    # SciPy crashes on a file that was cut within a number, unless a line break follows.
+    return mmread(path if is_ended else io.BytesIO(path.read_bytes() + b"\n"))
 
 
 def from_matrix(name: str, array: Any) -> Table:

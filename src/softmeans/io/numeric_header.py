@@ -47,11 +47,12 @@ def is_header(record: Record, pattern: RowPattern) -> bool | None:
 
 def is_second_header(record: Record, pattern: RowPattern) -> bool:
     """Whether a row of numbers below the header describes the columns, as Mfuzz's TIME row does."""
-    signs = _signs(record, pattern)[1]
+    numbers, signs = _signs(record, pattern)
     if is_headed(record, pattern):
         return bool(signs - {"ordered"})
-    is_unnamed = not any(map(str.isalpha, record.cells[0])) and pattern.has_like_labels(record) is False
-    return is_unnamed and bool(signs & {"even", "series"})
+    # Under another name the series must be long and plain to see, since a control may be a short one.
+    is_plain = (len(signs) > 2 and len(set(numbers)) > 4) or not any(map(str.isalpha, record.cells[0]))
+    return is_plain and bool(signs & {"even", "series"}) and pattern.has_like_labels(record) is False
 
 
 def is_headed(record: Record, pattern: RowPattern) -> bool:

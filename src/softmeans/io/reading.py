@@ -18,6 +18,7 @@ from softmeans.io.totals import drop_totals
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".nii", ".nii.gz")
+_UNREAD = (".json", ".jsonl", ".xml", ".html", ".pzfx", ".pkl")  # these could pass for delimited text
 
 
 def read_table(source: Any, options: ReadOptions) -> Table:
@@ -72,6 +73,8 @@ def _read_file(path: Path, options: ReadOptions) -> Table:
     name = path.name.lower()
     if name.endswith(_IMAGES):
         raise ValueError(f"{path} is an image, not a table. Images go to `softmeans segment`.")
+    if name.endswith(_UNREAD):
+        raise ValueError(f"{path} is a {path.suffix} file, which softmeans does not read. Save the table as CSV.")
     if name.endswith(_WORKBOOKS) and not _is_text_named_xls(path):
         from softmeans.io.workbook import read_workbook
 
@@ -110,11 +113,11 @@ def _read_parquet(path: Path) -> Table:
     try:
         with path.open("rb") as file:
             rows = ParquetFile(file).read()
-    except (pa.ArrowException, OSError) as error:
+        for name, values in range_index(rows.schema, 0, len(rows)).items():
+            rows = rows.append_column(name, values)
+        return from_arrow(str(path), rows)
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         raise ValueError(f"{path} is damaged, or is not a Parquet file ({error}).") from error
-    for name, values in range_index(rows.schema, 0, len(rows)).items():
-        rows = rows.append_column(name, values)
-    return from_arrow(str(path), rows)
 
 
 def _index_columns(schema: pa.Schema) -> list[Any]:

@@ -33,6 +33,7 @@ _STATISTICS: dict[str, list[Statistic]] = {
 }
 
 
+@np.errstate(all="ignore")  # a sum that overflows matches nothing
 def drop_totals(table: Table, above: bool = True, below: bool = True) -> None:
     """`above` and `below` say at which ends of the table to look."""
     assert table.lines is not None
