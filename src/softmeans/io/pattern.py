@@ -79,6 +79,15 @@ def count_numbers(cells: Sequence[str]) -> int:
     return sum(split_unit(cells[position]) is not None for position in _sampled_positions(len(cells)))
 
 
+def weigh_widths(rows: Sequence[Sequence[str]]) -> dict[int, float]:
+    """How much of a table the rows of each width make. The table is where the numbers are."""
+    weights: dict[int, float] = defaultdict(float)
+    for at, cells in enumerate(rows):
+        # Among equals, later rows win, since titles stand above.
+        weights[len(cells)] += count_numbers(cells) ** 2 / min(len(cells), _MOST_CELLS) + 1e-6 * (1 + at / len(rows))
+    return weights
+
+
 def _sampled_positions(width: int) -> Sequence[int]:
     return range(width) if width <= _MOST_CELLS else [*range(32), *range(32, width - 1, width // 16), width - 1]
 
@@ -93,15 +102,9 @@ class RowPattern:
     def __init__(self, sample: list[Record], is_declared_missing: Callable[[str], bool] = is_missing) -> None:
         self._is_missing = is_declared_missing
         sample = [record for record in sample if not is_comment(record.cells, len(record.cells))] or sample
-        counts = [count_numbers(cells) for _, cells in sample]
-        # The table is where the numbers are. Among equals, later rows win, since titles stand above.
-        weights: dict[int, float] = defaultdict(float)
-        for at, ((_, cells), count) in enumerate(zip(sample, counts, strict=True)):
-            weights[len(cells)] += count**2 / min(len(cells), _MOST_CELLS) + 1e-6 * (1 + at / len(sample))
+        weights = weigh_widths([cells for _, cells in sample])
         self.width = max(weights, key=weights.__getitem__)
-        alike = [
-            (record, count) for record, count in zip(sample, counts, strict=True) if len(record.cells) == self.width
-        ]
+        alike = [(record, count_numbers(record.cells)) for record in sample if len(record.cells) == self.width]
         usual = sorted(count for _, count in alike)[len(alike) * 3 // 4]
         self.rows = [record for record, count in alike if 2 * count >= usual]
         self.filled = max(filled_width(cells) for _, cells in self.rows)
@@ -162,7 +165,7 @@ class RowPattern:
     def is_coded(self, record: Record) -> bool:
         """Whether the row's label is numbered as most are, such as S041 among S001, S002 and so on."""
         code = _code_of(record.cells[0])
-        return "0" in code and code.lower() != code.upper() and 2 * self._codes[code] > max(2, len(self.rows))
+        return "0" in code and 2 * self._codes[code] > max(2, len(self.rows))
 
     def is_data(self, record: Record) -> bool:
         """Whether the row is full, with mostly values or placeholders where the numbers belong, or with a code."""

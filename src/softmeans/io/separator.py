@@ -1,59 +1,61 @@
-"""Finds what separates the fields of a text file."""
+"""Finds what separates the fields of a text file: the mark under which it shows the largest block of numbers."""
 
+import csv
 import re
 
-from softmeans.io.cells import is_number, split_unit
+from softmeans.io.cells import is_number
+from softmeans.io.pattern import count_numbers, weigh_widths
 
-_MARKS = ",;\t| "
+# How much a mark's evidence counts. Text often holds spaces, and hardly ever a tab.
+_ODDS = {"\t": 3, ";": 1.1, "|": 1.1, ",": 1, " ": 1 / 3}
+_WITH_HEADER = 6  # times as much, if a row of words splits as the numbers do
 _DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[-+−<>]?[0-9]+(?:\.[0-9]{3})*,[0-9]+(?:[eE][-+]?[0-9]+)?(?![^\s;|%])")
-_SAMPLE_CHARACTERS = 5_000
+_LONGEST_LINE = 5_000  # characters that are looked at
 
 
 def find_separator(name: str, lines: list[str]) -> str:
     """`lines` are spread over the file, and start with its first."""
-    lines = [re.sub(" +", " ", line[: 4 * _SAMPLE_CHARACTERS].replace("\0", "").strip(" \n")) for line in lines]
+    lines = [line[:_LONGEST_LINE].replace("\0", "").strip(" \n") for line in lines]
     lines = [line for line in lines if line]
     lines = [line for line in lines if not line.startswith(("# ", "##"))] or lines
     if not lines:
         raise ValueError(f"{name} is empty.")
-    rows = _rows_of_numbers(lines)
-    sample = "\n".join(rows)
-    candidates = {*_MARKS} & {*sample}
-    if "," in candidates and "," not in _DECIMAL_COMMA.sub("", sample):
-        if len(candidates) > 1:
-            sample = sample.replace(",", ".")
-        elif _may_be_one_column(lines):
-            raise ValueError(
-                f"{name} has lines such as {rows[0]!r}. Give --sep ';' if that is one number with a decimal comma, or "
-                "--sep ',' if it is two."
-            )
-    # A mark that sets no number apart in most rows, as in sp|P04637|P53, is only text.
-    bare = sample.replace('"', "").split("\n")
-    parting = {mark for mark in candidates if 2 * sum(_parts_a_number(row, mark) for row in bare) >= len(bare)}
-    if all(map(split_unit, bare)) and candidates == {" "} and not any(all(map(is_number, r.split())) for r in bare):
-        return ","  # one column of numbers with a unit
-    candidates = parting or candidates
-    if len(candidates) < 2:
-        return min(candidates, default=",")
-    from clevercsv import Sniffer
-
-    dialect = Sniffer().sniff(sample, delimiters=sorted(candidates))
-    if dialect is None:
-        raise ValueError(f"Cannot tell what separates the fields of {name}. Give it with --sep.")
-    return dialect.delimiter or ","
+    pairs = [line for line in lines if _DECIMAL_COMMA.fullmatch(line)]
+    if pairs and _may_be_one_column(lines):
+        raise ValueError(
+            f"{name} has lines such as {pairs[0]!r}. Give --sep ';' if that is one number with a decimal comma, or "
+            "--sep ',' if it is two."
+        )
+    marks = [mark for mark in _ODDS if mark != "," and any(mark in line for line in lines)]
+    if pairs or not marks or not _has_decimal_commas(lines):
+        marks.append(",")  # it also stands for no separator, in a table of one column
+    return marks[0] if len(marks) == 1 else max(marks, key=lambda mark: _ODDS[mark] * _weight(lines, mark))
 
 
-def _rows_of_numbers(lines: list[str]) -> list[str]:
-    """A few of the lines that are richest in numbers, since titles and notes may be written in any way."""
-    counts = [len(re.findall(r"[0-9][0-9.]*", line[:500])) for line in lines]
-    usual = sorted(counts)[len(counts) * 3 // 4] or max(counts)
-    rows = [line for line, count in zip(lines, counts, strict=True) if 2 * count > usual] or lines
-    rows = rows[len(rows) // 2 :]
-    return rows[: max(3, _SAMPLE_CHARACTERS // len(rows[0]))]
+def _weight(lines: list[str], mark: str) -> float:
+    """How much of a table these lines make, split at this mark."""
+    rows = [_split(line, mark) for line in lines]
+    weights = weigh_widths(rows)
+    width = max(weights, key=weights.__getitem__)
+    has_header = any(len(cells) == width > 1 and not count_numbers(cells) for cells in rows)
+    return weights[width] * (_WITH_HEADER if has_header else 1) if width > 1 or mark == "," else 0
 
 
-def _parts_a_number(row: str, mark: str) -> bool:
-    return mark in row and any(map(split_unit, row.split(mark)))
+def _split(line: str, mark: str) -> list[str]:
+    line = line.replace("\t", " ") if mark == " " else line
+    cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+    # Neither a field such as `5,` nor a whole line such as `5 120` is one number.
+    is_unsplit = len(cells) == 1 and re.search("[0-9] [0-9]", line)
+    return ["" if is_unsplit or cell.endswith(",") else cell for cell in cells]
+
+
+def _has_decimal_commas(lines: list[str]) -> bool:
+    """Whether most lines have their commas within numbers. Under a header with as many, `Plot 1,25` is two fields."""
+    with_commas = [at for at, line in enumerate(lines) if "," in line]
+    decimal = [at for at in with_commas if "," not in _DECIMAL_COMMA.sub("", lines[at])]
+    if 2 * len(decimal) <= len(with_commas):
+        return False
+    return not decimal[0] or len(_split(lines[decimal[0] - 1], ",")) != 1 + lines[decimal[0]].count(",")
 
 
 def _may_be_one_column(lines: list[str]) -> bool:
