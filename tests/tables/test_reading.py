@@ -181,6 +181,23 @@ def test_years_above_counts_are_the_header(read):
     assert read(f"1998,2003,2004,2011\n{typed(COUNTS)}")[0].header == ["1998", "2003", "2004", "2011"]
 
 
+@pytest.mark.parametrize(
+    ("label", "sep"),
+    [
+        ("Plot {}", ","),
+        ("gi|{}|ref", ","),
+        ("gi|{}|ref", " "),
+        ("{} Jan 2024 10:00", ","),
+        ("{}|2", ","),
+        ("{},7,9", "\t"),
+    ],
+)
+def test_numbers_within_a_label_do_not_decide_the_separator(read, label, sep):
+    table, X = read(typed([["name", "count"], *([label.format(at + 1), row[0]] for at, row in enumerate(COUNTS))], sep))
+    assert table.header == ["name", "count"]
+    np.testing.assert_array_equal(X, COUNTS[:, :1])
+
+
 def test_a_first_row_taken_as_data_is_pointed_out(read):
     assert "--header" in read(typed(BARE))[0].notes[0]
     assert not read(typed(BARE), header=False)[0].notes

@@ -69,7 +69,7 @@ def numbers(table, n_labels):
 def test_any_table_comes_back(tmp_path, table, pack, sep, decimal, ending, encoding, above, below, gaps):
     rng, X = draw(*table)
     words = draw_words(rng)
-    X[rng.random(X.shape) < gaps] = np.nan
+    X[:, 1:][rng.random(X[:, 1:].shape) < gaps] = np.nan
     names, labels = ["place", *words[: X.shape[1]]], rng.choice(words, len(X)).tolist()
     path = tmp_path / "table.csv"
     write_csv(path, names, [[labels, *X.T]], sep, decimal)

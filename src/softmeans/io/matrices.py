@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from softmeans.io.damage import naming_damage
 from softmeans.io.table import Table, some_of
 
 MATRIX_SUFFIXES = (".npy", ".npz", ".mtx", ".mtx.gz")
@@ -29,7 +30,7 @@ class _SparseColumns(Sequence):
 def load_matrix(path: Path) -> Any:
     """The file's array. A .npy file is mapped, not loaded, and a sparse matrix stays sparse."""
     kind = ".mtx" if path.suffix.lower() == ".gz" else path.suffix.lower()
-    try:
+    with naming_damage(path, f"is damaged, or is not a {kind} matrix of numbers"):
         if kind == ".npy":
             return np.lib.format.open_memmap(path, mode="r")
         if kind == ".mtx":
@@ -43,10 +44,6 @@ def load_matrix(path: Path) -> Any:
             if hasattr(matrix, "check_format"):
                 matrix.check_format(full_check=True)  # an index out of range would crash SciPy later
             return matrix
-    except MemoryError:
-        raise
-    except Exception as error:  # a damaged file makes NumPy and SciPy raise errors of every kind
-        raise ValueError(f"{path} is damaged, or is not a {kind} matrix of numbers ({error}).") from error
     raise ValueError(f"{path} holds several arrays ({some_of(names)}). Save the one to cluster with numpy.save.")
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +10,16 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from softmeans.io.reading import PARQUET_SUFFIXES, from_arrow, index_names, is_parquet, plain_type, range_index
+from softmeans.io.damage import naming_damage
+from softmeans.io.reading import (
+    NOT_PARQUET,
+    PARQUET_SUFFIXES,
+    from_arrow,
+    index_names,
+    is_parquet,
+    plain_type,
+    range_index,
+)
 from softmeans.io.table import Table, some_of
 
 PIECE_CELLS = 8_000_000
@@ -30,7 +38,7 @@ class Piece:
     partition: dict[str, str | None]  # from folders named like year=2020
 
     def read(self) -> pa.Table:
-        with _naming_damage(self.path), self.path.open("rb") as file:
+        with naming_damage(self.path, NOT_PARQUET), self.path.open("rb") as file:
             rows = pq.ParquetFile(file).read_row_groups(self.row_groups, use_threads=False)
             found = range_index(rows.schema, self.first, self.n_rows)
             found |= dict(zip(rows.column_names, rows.columns, strict=True))
@@ -62,14 +70,6 @@ class Folder(NamedTuple):
         return table
 
 
-@contextmanager
-def _naming_damage(path: object) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"Cannot read {path} as Parquet: {error}") from error
-
-
 def read_folder(path: Path) -> Folder:
     """The pieces of a file, or of those in a folder and below it."""
     if not path.exists():
@@ -80,7 +80,7 @@ def read_folder(path: Path) -> Folder:
         raise ValueError(f"{path} holds no Parquet files.")
     footers = {}
     for file in files:
-        with _naming_damage(file), file.open("rb") as opened:
+        with naming_damage(file, NOT_PARQUET), file.open("rb") as opened:
             footers[file] = pq.read_metadata(opened)
     # An empty file says nothing about types: some writers give its columns none, or the wrong ones.
     footers = {file: footer for file, footer in footers.items() if footer.num_rows}

@@ -10,12 +10,14 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from softmeans.io.damage import naming_damage
 from softmeans.io.matrices import MATRIX_SUFFIXES, from_matrix, load_matrix
 from softmeans.io.number_formats import find_number_formats
 from softmeans.io.table import ReadOptions, Table, as_arrow
 from softmeans.io.totals import drop_totals
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+NOT_PARQUET = "is damaged, or is not a Parquet file"
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _IMAGES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".nii", ".nii.gz")
 _UNREAD = (".json", ".jsonl", ".xml", ".html", ".pzfx", ".pkl")  # these could pass for delimited text
@@ -110,14 +112,11 @@ def is_parquet(path: Path) -> bool:
 def _read_parquet(path: Path) -> Table:
     from pyarrow.parquet import ParquetFile
 
-    try:
-        with path.open("rb") as file:
-            rows = ParquetFile(file).read()
+    with naming_damage(path, NOT_PARQUET), path.open("rb") as file:
+        rows = ParquetFile(file).read()
         for name, values in range_index(rows.schema, 0, len(rows)).items():
             rows = rows.append_column(name, values)
         return from_arrow(str(path), rows)
-    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
-        raise ValueError(f"{path} is damaged, or is not a Parquet file ({error}).") from error
 
 
 def _index_columns(schema: pa.Schema) -> list[Any]:

@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from softmeans.io.body import collect_rows, make_table, rows_equal_to
+from softmeans.io.damage import naming_damage
 from softmeans.io.declared import Declared, read_declaration
 from softmeans.io.layout import Layout, find_layout
 from softmeans.io.pattern import Record, count_numbers
@@ -115,16 +115,13 @@ def _read_bytes(path: Path) -> bytes:
     with path.open("rb") as raw:
         if not raw.peek(2).startswith(b"\x1f\x8b"):
             return raw.read()
-        try:
-            file = gzip.GzipFile(fileobj=raw)
+        with naming_damage(path, "is a damaged gzip file"), gzip.GzipFile(fileobj=raw) as file:
             content = file.read(UNCHECKED_BYTES)
             # The rest is measured before it is kept, so that a refusal needs little memory.
-            if file.seek(MOST_BYTES + 1) > MOST_BYTES:
-                raise ValueError(too_large)
-            file.seek(len(content))
-            return content + file.read()
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise ValueError(f"{path} is a damaged gzip file: {error}.") from error
+            if file.seek(MOST_BYTES + 1) <= MOST_BYTES:
+                file.seek(len(content))
+                return content + file.read()
+    raise ValueError(too_large)
 
 
 def _decode(path: Path, encoding: str | None) -> str:

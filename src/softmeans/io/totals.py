@@ -17,7 +17,7 @@ from softmeans.io.table import Table, shorten, some_of
 
 _MOST_ABOVE, _MOST_BELOW = 3, 9
 _CHANCE = 2e-4  # a row of data may match by accident at most this often
-_RIVALS = 200  # rows of data that a named row is compared with
+_FEWEST_RIVALS, _MOST_RIVALS = 5, 200  # rows of data that a named row is compared with
 _TOTAL = r"(grand |overall )?(totals?|sum|mean|average|avg\.?)\s*(\(.*\))?|__[a-z_]+"  # __ as in HTSeq's counts
 _SUBTOTAL = r"(?i)(total|average)\s*$|^\s*(sub-?)?total"
 Statistic = Callable[[np.ndarray], float]
@@ -63,8 +63,11 @@ def _rows_of_data(table: Table, above: bool, below: bool) -> slice:
 
 
 def _is_statistic(table: Table, row: int, data: slice) -> bool:
-    if named := _statistics_named(table, row):
-        return _is_nearest(table, row, data, named) or (np.sum in named and _is_set_apart(table, row, data))
+    named = _statistics_named(table, row) or []
+    if np.sum in named and _is_set_apart(table, row, data):
+        return True
+    if named and data.stop - data.start >= _FEWEST_RIVALS:
+        return _is_nearest(table, row, data, named)
     return _matches(table, row, data)
 
 
@@ -116,7 +119,8 @@ def _is_set_apart(table: Table, row: int, data: slice) -> bool:
                 return True
         elif is_blank and not pc.any(pc.equal(column[data], "")).as_py():
             return True
-    return bool(row and table.lines[row] - table.lines[row - 1] > 1)
+    height_above = 1 + sum(column[row - 1].as_py().count("\n") for column in table.columns)
+    return bool(row and table.lines[row] - table.lines[row - 1] > height_above)
 
 
 def _columns(table: Table, row: int, data: slice) -> Iterator[tuple[int, float, np.ndarray]]:
@@ -134,16 +138,16 @@ def _is_nearest(table: Table, row: int, data: slice, statistics: list[Statistic]
     """Whether the row is much nearer to the statistics than any row of data is."""
     misses, n_above = [], 0
     for position, value, others in _columns(table, row, data):
-        rivals = np.r_[value, readable_numbers(table, position)[data][:_RIVALS]]
+        rivals = np.r_[value, readable_numbers(table, position)[data][:_MOST_RIVALS]]
         miss = np.min([np.abs(rivals - statistic(others)) for statistic in statistics], axis=0) / np.std(others)
         # A total may count more than the table shows, but then it is far above the other rows.
         if np.sum in statistics and abs(value) > min(2 * np.abs(others).max(), 0.99 * np.abs(others).sum()):
             miss[0], n_above = 0, n_above + 1
         misses.append(np.nan_to_num(miss, nan=1, posinf=1))
     if not misses or 2 * n_above > len(misses):
-        return True
+        return bool(misses)
     own, *of_rivals = np.mean(misses, axis=0)
-    return bool(3 * own < min(of_rivals))
+    return bool((3 if len(misses) > 1 else 10) * own < min(of_rivals))  # in one column, chance comes nearer
 
 
 def _matches(table: Table, row: int, data: slice, statistics: list[Statistic] | None = None) -> bool:

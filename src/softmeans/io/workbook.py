@@ -4,17 +4,17 @@ import datetime
 import io
 import re
 import zipfile
-import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, CellError
+from python_calamine import CalamineWorkbook, CellError
 
 from softmeans.io.body import collect_rows
 from softmeans.io.cells import is_number
+from softmeans.io.damage import naming_damage
 from softmeans.io.layout import find_layout
 from softmeans.io.pattern import Record
 from softmeans.io.table import ReadOptions, Table, some_of
@@ -37,12 +37,12 @@ class _Sheet:
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(_without_wide_gaps(path.read_bytes())))
-        names = _candidates(path, book.sheet_names, options.sheet)
+    content, problem = path.read_bytes(), "is damaged, locked, or not a workbook"
+    with naming_damage(path, problem):
+        book = CalamineWorkbook.from_filelike(io.BytesIO(_without_wide_gaps(content)))
+    names = _candidates(path, book.sheet_names, options.sheet)
+    with naming_damage(path, problem):
         sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"{path} is damaged, locked, or not a workbook ({error}). Save it again.") from error
     # Sheets of notes have few numbers or none.
     filled = [name for name, sheet in sheets.items() if sheet.height]
     numeric = [name for name in filled if _count_numbers(sheets[name].to_python(nrows=200)) > 3]

@@ -63,7 +63,7 @@ def find_roles(
     if not features:
         raise ValueError(
             f"{table.name} has no numeric column to cluster. Carried: {describe_carried(table, roles) or 'none'}. "
-            "Name the features with --columns, or the separator with --sep."
+            "Name the features with --columns, categories with --categorical, or the separator with --sep."
         )
     return roles
 
