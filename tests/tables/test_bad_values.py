@@ -125,6 +125,7 @@ def test_clean_values_are_left_alone(seed, draw):
         pytest.param(lambda rng: np.r_[[4095] * 6, rng.normal(100, 5, 594)], id="saturation"),
         pytest.param(lambda rng: np.minimum(rng.normal(60000, 4000, 600), 65535), id="clipped at a type's limit"),
         pytest.param(lambda rng: np.r_[1, np.zeros(599)], id="a rare flag"),
+        pytest.param(lambda rng: np.r_[6, rng.choice(3, 599, p=[0.47, 0.47, 0.06])], id="a small count"),
         pytest.param(lambda rng: np.r_[999, 999, np.zeros(598)], id="a flag that looks like a code"),
         pytest.param(lambda rng: np.r_[900, rng.random(99), np.full(500, 0.5)], id="mostly one value"),
         pytest.param(lambda rng: rng.normal(1000, 3, 600).round(), id="999 among its neighbours"),

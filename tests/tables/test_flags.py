@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 from sklearn.metrics import adjusted_rand_score
 
 from softmeans import cluster_table, load
@@ -58,6 +59,15 @@ def test_an_unrelated_flag_changes_nothing_and_keeps_its_means(measured, rng, tm
     model = load(result.save(tmp_path, plots=False))
     np.testing.assert_allclose(model.predict(frame.assign(sex=1 - frame["sex"])).memberships, result.memberships)
     assert cluster_table(frame, 3, scale="columns").pipeline[0].transform(frame)[:, 2].std() == pytest.approx(1)
+
+
+def test_profiles_leave_out_a_column_without_weight():
+    X = np.column_stack(
+        [5 * np.eye(3)[KIND] + np.random.default_rng(0).normal(size=(N_ROWS, 3)), np.arange(N_ROWS) % 2]
+    )
+    figure = cluster_table(pd.DataFrame(X, columns=["a", "b", "c", "sex"]), 3).plot("profiles").figure
+    texts = {text.get_text() for text in figure.findobj(Text)}
+    assert {"a", "b", "c"} <= texts and "sex" not in texts
 
 
 def test_a_flag_makes_no_clusters_of_a_cloud(rng):

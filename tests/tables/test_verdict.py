@@ -27,6 +27,17 @@ def test_slices_of_a_cloud_are_called_slices(rng, count):
     assert result.labels.max() > 1 and "slices" in verdict(result)
 
 
+def test_a_few_rows_are_not_said_to_lack_clusters():
+    assert "too few" in verdict(cluster_table(np.arange(10.0) ** 1.1))
+
+
+def test_the_verdict_of_a_fit_with_a_noise_cluster_ignores_the_background(rng):
+    X = np.vstack(
+        [rng.normal(size=(700, 2)) + 14 * np.eye(4, 2, -1)[np.arange(700) % 3], rng.uniform(-20, 35, (300, 2))]
+    )
+    assert cluster_table(X, 3, method="noise").structure.best_count == 3
+
+
 def test_a_given_count_is_compared_with_the_one_that_the_data_show(rng):
     X = rng.normal(size=(400, 4)) + 12 * np.eye(4)[np.arange(400) % 4]
     right, low = cluster_table(X, 4), cluster_table(X, 2, method="fcm")

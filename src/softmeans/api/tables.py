@@ -52,12 +52,14 @@ def cluster_table(
     table : a path (text, a workbook, Parquet, .npy, .npz or .mtx), a data frame, an array or a sparse matrix
     n_clusters : a number, a `range` to choose from, or "auto"
     method, m, settings, seed : the method, its fuzziness, its other parameters by name, and the random seed. "auto"
-        chooses the clusters' shape; it is "fcm" for profiles, categories, sparse rows, a GPU, `m` or `settings`
+        chooses the clusters' shape; it is "fcm" for profiles, categories, flags alone, sparse rows, a GPU, `m` or
+        `settings`
     columns, ignore : the features, or the columns to leave out; without a header, positions from 1
     categorical : columns to cluster on as categories, or True for every text column that holds a few
     weight, label : a column of repeat counts; a column to compare the clusters with, which is never fitted
     scale : "columns" (z-scores), "rows" (each row's profile), "minmax" or "none". "auto" leaves rows of unit length
-        alone, and otherwise takes z-scores, of the logarithms for columns that are skewed over orders of magnitude
+        alone, and otherwise takes z-scores, of the logarithms for columns that are skewed over orders of magnitude.
+        It weighs a flag, such as sex, by how far the other columns predict it
     log : the columns to cluster as logarithms, or "all", "none" or "auto"
     replicates : True averages the columns whose names show one condition; or give each feature's condition
     min_sd : under scale="rows", skip the rows whose standard deviation is less

@@ -40,7 +40,7 @@ def fit(
             "--scale",
             metavar="HOW",
             help="columns (z-scores), rows (each row's shape, as for a time course), minmax or none. auto z-scores, "
-            "after logarithms where they suit, and leaves embeddings alone.",
+            "after logarithms where they suit, weighs down 0/1 flags, and leaves embeddings alone.",
         ),
     ] = "auto",
     log: Annotated[

@@ -77,5 +77,6 @@ def add_findings(summary: Summary, fit: Fit | None, feature_names: Sequence[str]
 
 
 def warn_of_tiny(sizes: np.ndarray, advice: str) -> list[str]:
-    tiny = some_of(np.flatnonzero((sizes > 0) & (sizes < 3)) + 1)
-    return [f"Cluster {tiny}: only one or two members. {advice} Otherwise lower -c."] if tiny else []
+    if not len(tiny := np.flatnonzero((sizes > 0) & (sizes < 3)) + 1):
+        return []
+    return [f"Cluster{'s' * (len(tiny) > 1)} {some_of(tiny)}: only one or two members. {advice} Otherwise lower -c."]

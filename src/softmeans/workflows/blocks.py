@@ -25,6 +25,12 @@ def sample_positions(n_rows: int, size: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False, shuffle=False))
 
 
+def sample_where(mask: np.ndarray, size: int) -> np.ndarray:
+    """The positions at which the mask is true, or a random `size` of them."""
+    rows = np.flatnonzero(mask)
+    return rows[sample_positions(len(rows), size)]
+
+
 def allocate(shape: tuple[int, ...], dtype: Any, on_disk: bool) -> np.ndarray:
     """An empty array. With `on_disk`, a large one lies in a temporary file."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize

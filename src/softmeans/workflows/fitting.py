@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from softmeans import metrics
-from softmeans.workflows.blocks import sample_positions
+from softmeans.workflows.blocks import sample_where
 from softmeans.workflows.options import FitOptions, quiet
 from softmeans.workflows.places import on_device
 
@@ -75,10 +75,8 @@ class Fit:
         """After a scan, its own scores beside the validity indices of its partitions, as in counts.csv."""
         if self.scanner is None:
             return None
-        counted = np.arange(self.n_rows) if self.weights is None else np.flatnonzero(self.weights)
-        picked = counted[
-            sample_positions(len(counted), max(500, min(_SCORED_ROWS, _SCORED_CELLS // self.rows.shape[1])))
-        ]
+        counted = np.ones(self.n_rows, bool) if self.weights is None else self.weights > 0
+        picked = sample_where(counted, max(500, min(_SCORED_ROWS, _SCORED_CELLS // self.rows.shape[1])))
         weights, m = None if self.weights is None else self.weights[picked], getattr(self.scanner, "m_", None) or 2.0
         scores = {
             len(partition.centers): [

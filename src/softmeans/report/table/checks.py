@@ -5,7 +5,7 @@ import numpy as np
 from softmeans.io.table import shorten, some_of
 from softmeans.report.summary import Summary, count_of, warn_of_tiny
 from softmeans.report.table.clusters import mean_shifts, scaled_means
-from softmeans.workflows.blocks import sample_positions
+from softmeans.workflows.blocks import sample_where
 from softmeans.workflows.table.categories import read_categories
 from softmeans.workflows.table.design import conditions_by_name
 from softmeans.workflows.table.dominance import dominance_warning
@@ -78,8 +78,7 @@ def _check_replicates(fit: TableFit) -> list[str]:
 
 def _check_depth(fit: TableFit) -> list[str]:
     """In a table of counts, such as reads by gene, a row's total often tells only how long it was measured."""
-    used = np.flatnonzero(fit.samples.used)
-    X = fit.samples.X[used[sample_positions(len(used), 200)]]
+    X = fit.samples.X[sample_where(fit.samples.used, 200)]
     if fit.options.scale != "auto" or X.shape[1] < _MANY_COUNTS or (X < 0).any() or (X % 1 > 0).any():
         return []
     low, high = np.quantile(np.nansum(X, axis=1, dtype=float), [0.05, 0.95])
@@ -92,10 +91,10 @@ def _check_depth(fit: TableFit) -> list[str]:
 
 
 def _check_dominance(fit: TableFit) -> list[str]:
-    features, used = fit.model.features, np.flatnonzero(fit.samples.used)
-    picked = sample_positions(len(used), max(200, _SAMPLE_CELLS // len(features.names)))
-    X, labels = features.scaling.logged(fit.samples.X[used[picked]]), fit.assigned.labels[used[picked]]
-    found = dominance_warning(features.names, X, fit.fit.rows[picked], labels, features.scaling.kind == "rows")
+    features = fit.model.features
+    rows = sample_where(fit.samples.used, max(200, _SAMPLE_CELLS // len(features.names)))
+    X, scaling, labels = fit.samples.X[rows], features.scaling, fit.assigned.labels[rows]
+    found = dominance_warning(features.names, scaling.logged(X), scaling.apply(X), labels, scaling.kind == "rows")
     return [found] if found else []
 
 

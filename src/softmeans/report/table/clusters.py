@@ -7,7 +7,7 @@ from softmeans.abbreviations import short_names, short_numbers
 from softmeans.io.cells import is_number
 from softmeans.io.table import shorten
 from softmeans.report.summary import Column
-from softmeans.workflows.blocks import sample_positions
+from softmeans.workflows.blocks import sample_where
 from softmeans.workflows.table.result import TableFit, TableResult
 from softmeans.workflows.table.samples import Note
 
@@ -27,7 +27,8 @@ def describe_clusters(result: TableResult) -> list[Column]:
 
 def _of_fit(fit: TableFit) -> list[Column]:
     features, scores = fit.model.features, fit.center_scores
-    telling = np.argsort(-scores.std(axis=0), kind="stable")[:_MOST_FEATURES].tolist()
+    order = np.argsort(-scores.std(axis=0), kind="stable")
+    telling = order[~features.weightless[order]][:_MOST_FEATURES].tolist()
     marked = np.argsort(-np.abs(scores), axis=1, kind="stable")[:, :2]
     shown = sorted({*telling, *marked.ravel().tolist()})
     names = dict(zip(shown, short_names([features.names[at] for at in shown], _NAME_WIDTH), strict=True))
@@ -64,11 +65,11 @@ def _of_prediction(result: TableResult) -> list[Column]:
 
 def scaled_means(result: TableResult) -> np.ndarray:
     """Each cluster's mean over a sample of its rows in this table; NaN where it has none."""
-    used = np.flatnonzero(result.assigned.labels)
+    used = result.assigned.labels > 0
+    usual = used & (result.assigned.notes != Note.OUTLIER)
     # A few outliers would own a mean. Many are the news that the means should tell.
-    if len(usual := used[result.assigned.notes[used] != Note.OUTLIER]) > 0.75 * len(used):
-        used = usual
-    rows = used[sample_positions(len(used), _sample_size(result))]
+    size = min(_SAMPLE_ROWS, max(500, _SAMPLE_CELLS // len(result.model.features.names)))
+    rows = sample_where(usual if usual.sum() > 0.75 * used.sum() else used, size)
     scaled = pd.DataFrame(result.model.features.scaling.apply(result.samples.X[rows]).astype(float))
     return (
         scaled.groupby(result.assigned.labels[rows]).mean().reindex(range(1, len(result.totals.sizes) + 1)).to_numpy()
@@ -78,10 +79,6 @@ def scaled_means(result: TableResult) -> np.ndarray:
 def mean_shifts(result: TableResult, means: np.ndarray) -> np.ndarray:
     """For each feature, how far the rows' means lie from the model's centres."""
     return result.totals.sizes @ np.abs(np.nan_to_num(means - result.estimator.cluster_centers_))
-
-
-def _sample_size(result: TableResult) -> int:
-    return min(_SAMPLE_ROWS, max(500, _SAMPLE_CELLS // len(result.model.features.names)))
 
 
 def _cells(result: TableResult, centers: np.ndarray, at: int) -> list[str]:

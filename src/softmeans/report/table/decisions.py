@@ -24,9 +24,7 @@ def list_decisions(fit: TableFit) -> list[Decision]:
         decisions.append(Decision(f"Taken for codes of missing values: {codes}.", "--outliers keep"))
     if tally.n_gross:
         more = f"; and {tally.n_gross - MOST_NAMED:,} more" if tally.n_gross > MOST_NAMED else ""
-        text = (
-            f"Set aside {count_of(tally.n_gross, 'gross cell')} as missing: {'; '.join(tally.gross_cells[:MOST_NAMED])}"
-        )
+        text = f"Set aside {count_of(tally.n_gross, 'gross cell')} as missing: {'; '.join(tally.gross_cells)}"
         doubt = " As all are in one column, they may be a real subgroup."
         doubt *= tally.n_gross >= 3 and len(tally.gross_columns) == 1
         decisions.append(Decision(f"{text}{more}.{doubt}", "--outliers keep"))

@@ -34,16 +34,19 @@ def list_figures(result: TableResult) -> Figures:
         feature_names=features.names,
     )
     # A line through categories, or through a sparse table's zeros, would mean nothing.
-    if (d := len(features.measures)) > 2 and not result.table.is_sparse:
+    shown = np.flatnonzero(~features.weightless[: len(features.measures)])
+    if len(shown) > 2 and not result.table.is_sparse:
+        names = _axis_names(features) if kind == "none" else features.names
+        columns = shown if features.weightless.any() else slice(len(shown))  # a slice copies no rows
         is_logged = kind == "none" and features.scaling.log_shift is not None
         figures["profiles"] = partial(
             plot.profiles,
-            rows[:, :d],
+            rows[:, columns],
             memberships,
-            centers[:, :d],
-            feature_names=_axis_names(features)[:d] if kind == "none" else features.measures,
+            centers[:, columns],
+            feature_names=[names[at] for at in shown],
             outliers=outliers,
-            times=features.times,
+            times=None if features.times is None else features.times[shown],
             time_name=f"time ({features.time_unit})" if features.time_unit else "time",
             value_name="value, after any log₂" if is_logged else _VALUE_NAMES[kind],
         )

@@ -6,6 +6,7 @@ from softmeans.io.table import some_of
 from softmeans.workflows.table.result import TableFit
 
 _UNSTABLE = 0.6  # Hennig's (2007) limit
+_FEW_ROWS = 30
 
 
 def word_verdict(fit: TableFit) -> str:
@@ -20,6 +21,9 @@ def word_verdict(fit: TableFit) -> str:
         elif count != structure.best_count:
             fate = "divided" if count > structure.best_count else "joined"
             sentences.append(f"With {count}, some are {fate}; compare with -c {structure.best_count}.")
+    elif not are_profiles and fit.fit.n_rows < _FEW_ROWS:
+        advice = " -c divides them all the same." * (count == 1)
+        sentences = [f"No clusters show, but {fit.fit.n_rows} rows are too few to rule them out.{advice}"]
     elif count == 1:
         sentences = ["The data are one cloud, without clusters. -c would cut it into slices, not natural groups."]
     elif are_profiles:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from softmeans.engine.units import result_dtype
-from softmeans.workflows.blocks import allocate, row_blocks, sample_positions
+from softmeans.workflows.blocks import allocate, row_blocks, sample_where
 from softmeans.workflows.options import Progress
 from softmeans.workflows.table.features import Features
 from softmeans.workflows.table.samples import SKIPPED, Note, Samples
@@ -52,8 +52,7 @@ class Assigned:
 
     def usual_distances(self) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's median distance, and the distance past which a row is much farther out than these rows."""
-        used = np.flatnonzero(self.labels)
-        rows = used[sample_positions(len(used), 100_000)]
+        rows = sample_where(self.labels > 0, 100_000)
         labels, distances = self.labels[rows], self.distances[rows]
         # A cluster of identical rows has no spread to go by, so none is held tighter than the whole table.
         usual = distances[distances <= _quantiles(distances, [0.95])]

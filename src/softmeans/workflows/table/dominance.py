@@ -4,8 +4,6 @@ import numpy as np
 
 from softmeans.io.table import shorten
 
-_SAMPLE_CELLS = 1_000_000
-
 
 def dominance_warning(
     names: list[str], X: np.ndarray, scaled: np.ndarray, labels: np.ndarray, profiles: bool
@@ -13,9 +11,7 @@ def dominance_warning(
     """`X` and `scaled` are the same rows before and after scaling, and `labels` their clusters."""
     if len(names) < 2:
         return None
-    size = max(100, _SAMPLE_CELLS // len(names))
-    rows = slice(None) if len(X) <= size else np.unique(np.random.default_rng(0).integers(len(X), size=size))
-    position = _dwarfing_column(X[rows]) if profiles else _deciding_column(scaled[rows], labels[rows])
+    position = _dwarfing_column(X) if profiles else _deciding_column(scaled, labels)
     if position is None:
         return None
     effect = "dominates every profile" if profiles else "alone decides the clusters"

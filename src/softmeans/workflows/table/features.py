@@ -149,8 +149,8 @@ class Features:
             lone, far[:] = gross.judge(self.without_codes(block))
             places = np.argwhere(lone)
             named = tuple(_name_cell(cells, rows.start + row, at) for row, at in places[:MOST_NAMED].tolist())
-            blank, tally = blank | lone, tally._replace(n_gross=len(places), gross_cells=named)
-            tally = tally._replace(gross_columns=frozenset(places[:, 1].tolist()))
+            blank, columns = blank | lone, frozenset(places[:, 1].tolist())
+            tally = tally._replace(n_gross=len(places), gross_cells=named, gross_columns=columns)
         notes[blank.any(axis=1)] = Note.SET_ASIDE
         if (shift := self.column_logs.log_shift) is not None:
             unlogged = (block <= -shift) & ~blank

@@ -46,6 +46,8 @@ class GrossRule:
         low, median, high = column_quantiles(sample, [0.1, 0.5, 0.9])
         is_flag = (sample == median).sum(axis=0) > 0.5 * (~np.isnan(sample)).sum(axis=0)
         deviation = np.where(is_flag | ~(high > low), np.inf, (high - low) / _NORMAL_DECILES)
+        # Small counts are no more precise than their step, so a 6 among 0s and 1s is no slip.
+        deviation = np.where((low % 1 == 0) & (high % 1 == 0), np.maximum(deviation, 1), deviation)
         return cls(
             median, deviation, zero, across_rows, np.full(len(zero), _SUSPECT_IN_ROW if across_rows else _SUSPECT)
         )

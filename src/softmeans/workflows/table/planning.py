@@ -185,7 +185,7 @@ def _picks(n_rows: int, width: int, weights: np.ndarray | None) -> np.ndarray:
 
 
 def _flag_weights(features: Features, samples: Samples, options: TableOptions) -> np.ndarray:
-    rows, width, weights = np.flatnonzero(samples.used & ~samples.far), len(features.names), samples.cells.weights
+    rows, width, weights = np.flatnonzero(samples.ordinary), len(features.names), samples.cells.weights
     is_open = options.scale == "auto" and features.scaling.kind == "columns"
     if not is_open or width > flags.MOST_FEATURES or len(rows) < flags.FEWEST_ROWS:
         return np.ones(width)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from softmeans.io.numbers import holds_numbers
 from softmeans.io.reading import as_column
 from softmeans.io.table import Table, as_text, is_text
-from softmeans.workflows.blocks import sample_positions
+from softmeans.workflows.blocks import sample_where
 from softmeans.workflows.fitting import Fit
 from softmeans.workflows.table.assigning import Assigned, Totals
 from softmeans.workflows.table.categories import carried_categories, count_by_cluster
@@ -114,10 +114,8 @@ class TableResult:
             # A rare word has a tiny deviation, which would make it the mark of its cluster. So all share one.
             differences = centers - self.totals.sizes @ centers / self.totals.sizes.sum()
             return 3 * differences / (np.abs(differences).max() or 1)
-        used = np.flatnonzero(self.samples.used & ~self.samples.far)
-        sample = np.ma.masked_invalid(
-            scaling.apply(self.samples.X[used[sample_positions(len(used), 5000)]]).astype(float)
-        )
+        rows = sample_where(self.samples.ordinary, 5000)
+        sample = np.ma.masked_invalid(scaling.apply(self.samples.X[rows]).astype(float))
         return np.ma.filled((centers - sample.mean(axis=0)) / sample.std(axis=0), 0)
 
     def _results_frame(self) -> pd.DataFrame:

@@ -71,6 +71,11 @@ class Samples:
         return self.notes < SKIPPED
 
     @property
+    def ordinary(self) -> np.ndarray:
+        """The rows that are used and set the scale."""
+        return self.used & ~self.far
+
+    @property
     def used_weights(self) -> np.ndarray | None:
         return None if self.cells.weights is None else self.cells.weights[self.used]
 
@@ -89,7 +94,7 @@ class Samples:
     def stats(self, scaling: Scaling) -> list[ColumnStats]:
         """Of the rows that set the scale, after any logarithms. The parts add up."""
         weights, parts = self.cells.weights, []
-        counted = self.used & ~self.far if weights is None else self.used & ~self.far & (weights > 0)
+        counted = self.ordinary if weights is None else self.ordinary & (weights > 0)
         for rows in row_blocks(*self.X.shape):
             picked = slice(None) if counted[rows].all() else counted[rows]
             if len(block := scaling.logged(self.X[rows][picked])):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from softmeans.estimators.fuzzy import FuzzyCMeans
-from softmeans.workflows.blocks import sample_positions
+from softmeans.workflows.blocks import sample_positions, sample_where
 from softmeans.workflows.fitting import Fit
 from softmeans.workflows.table.options import TableOptions
 from softmeans.workflows.table.planning import Plan
@@ -34,8 +34,7 @@ def count_factors(plan: Plan, options: TableOptions) -> np.ndarray | None:
     is_flag = (plan.flag_weights < 1) | (np.arange(len(features.names)) >= len(features.measures))
     if options.scale != "auto" or is_flag.all() or not plan.flag_weights[is_flag].any():
         return None
-    rows = np.flatnonzero(samples.used & ~samples.far)
-    rows = rows[sample_positions(len(rows), _SAMPLE_ROWS)]
+    rows = sample_where(samples.ordinary, _SAMPLE_ROWS)
     X, weights = features.scaling.apply(samples.X[rows]), samples.cells.weights
     scanner = _scanned(FuzzyCMeans(m=2.0, max_iter=1), X[:, ~is_flag], None if weights is None else weights[rows])
     if scanner is None or scanner.structure_ == "none":
