@@ -244,6 +244,14 @@ def test_centres_that_coincide_all_show_their_numbers():
     assert pdist([ring.get_points().mean(axis=0) for ring in rings]).min() > 0.9 * rings[0].width
 
 
+def test_a_centres_ring_does_not_hide_a_tight_cluster():
+    ax, _ = drawn(plot.cluster_map, *fitted(30, 600, 3))
+    rows = ax.transData.transform(ax.collections[0].get_offsets())
+    rings = [text.get_bbox_patch().get_window_extent() for text in ax.texts if text.get_text().isdigit()]
+    assert len(rings) == 3
+    assert sum(ring.count_contains(rows) for ring in rings) < 3
+
+
 @pytest.mark.parametrize("d", [2, 4])
 def test_an_ellipse_holds_95_percent_of_its_cluster(d):
     rng = np.random.default_rng(0)

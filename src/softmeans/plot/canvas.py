@@ -5,6 +5,7 @@ Margins are given in inches, because a layout engine would double the time that 
 
 from collections.abc import Callable
 from io import BytesIO
+from math import ceil
 from typing import Any, cast
 
 from matplotlib import rc_context
@@ -50,6 +51,11 @@ def sized_axes(
 def inches(ax: Axes) -> tuple[float, float]:
     """The width and height of the axes, which decide how many labels fit."""
     return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+
+
+def grid_columns(count: int) -> int:
+    """How many of these panels stand side by side."""
+    return count if count <= 3 else ceil(count**0.5)
 
 
 def subplots(ax: Axes, count: int, columns: int, gap: float = 0.12, **shared: Any) -> list[Axes]:

@@ -7,7 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from softmeans.plot import text
-from softmeans.plot.canvas import TITLE_HEIGHT, add_colorbar, inches, set_titles, sized_axes, subplots, title_panel
+from softmeans.plot.canvas import (
+    TITLE_HEIGHT,
+    add_colorbar,
+    grid_columns,
+    inches,
+    set_titles,
+    sized_axes,
+    subplots,
+    title_panel,
+)
 from softmeans.plot.inputs import (
     Labels,
     Names,
@@ -73,7 +82,7 @@ def profiles(
     common = axis_range(np.vstack(values), centers, bulk=np.vstack(typical))
     own_scale = [bool(outside(center, common).any()) for center in centers]
 
-    columns = count if count <= 3 else int(np.ceil(count**0.5))
+    columns = grid_columns(count)
     gap = 0.7 if any(own_scale) else 0.12
     panel_width = max(float(np.clip(11 / columns, 1.6, 2.8)), 4.5 / columns)
     label_room = 0.35 if times is not None else _name_ticks(features, d, panel_width)[-1]

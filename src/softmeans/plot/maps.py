@@ -57,26 +57,19 @@ def cluster_map(
     outliers = outlier_mask(outliers, n)
     if covariances is not None and np.shape(covariances) != (c, d, d):
         raise ValueError(f"covariances must be clusters × features × features, {c, d, d}, got {np.shape(covariances)}.")
-    features = feature_labels(feature_names, X, given)
-    # Centres carry their numbers, so only names need a legend.
-    names = cluster_labels(cluster_names, c).shortened(range(min(c, 4 * _LEGEND_ROWS)), 2.0)
-    legend = [f"{i + 1}  {name}" for i, name in enumerate(names)]
-    if all(name == str(i + 1) for i, name in enumerate(names)):
-        legend = []
+    features, legend = feature_labels(feature_names, X, given), _legend_entries(cluster_names, c)
     columns = -(-len(legend) // _LEGEND_ROWS)
     zoom = 1.0 if c <= 12 else 1.4
     ax = sized_axes(ax, 5.6 * zoom, 4.6 * zoom, bottom=0.8, right=0.3 + columns * (text.width(legend) + 0.6))
 
-    sizes, colors = partition.sizes, cluster_colors(c)
+    sizes = partition.sizes
     budget = min(_MOST_POINTS, _MOST_CELLS // (X.nnz // n + 1 if sparse.issparse(X) else d))
     samples = partition.sample(np.maximum(np.ceil(sizes * budget / sizes.sum()).astype(int), budget // (4 * c) + 1))
     rows = np.concatenate(samples)
     if d == 1:
         notes = _histogram(ax, as_floats(X)[:, 0], as_table(memberships, "memberships"), partition, rows, centers)
-        axis_names, title = (
-            [*features.shortened([0], 5.0), "membership"],
-            f"Memberships over a histogram of {sizes.sum():,} rows",
-        )
+        axis_names = [*features.shortened([0], 5.0), "membership"]
+        title = f"Memberships over a histogram of {sizes.sum():,} rows"
     else:
         labels = np.repeat(np.arange(c), [len(sample) for sample in samples])
         points, centers, directions, shares = _in_plane(X, rows, labels, centers, outliers[rows])
@@ -88,7 +81,7 @@ def cluster_map(
         reach = ELLIPSE_RADIUS * np.sqrt(np.diagonal(plane, axis1=1, axis2=2).clip(0))
         drawn = np.vstack([points, centers - reach, centers + reach])
         limits = [axis_range(drawn[:, k], centers[:, k], bulk=points[~outliers[rows], k]) for k in range(2)]
-        notes = _scatter(ax, points, colors[labels], partition.membership[rows], outliers[rows], centers, limits)
+        notes = _scatter(ax, points, labels, partition.membership[rows], outliers[rows], centers, limits)
         if covariances is not None:
             mark_covariances(ax, centers, plane)
             notes.insert(0, "95% ellipses")
@@ -98,15 +91,26 @@ def cluster_map(
         title = f"{_TITLES.get(shape or '', 'Clusters') if c > 1 else 'One cluster'} of {some}{sizes.sum():,} rows"
 
     if legend:
-        keys = [Line2D([], [], color=color, marker="o", linestyle="") for color in colors[: len(legend)]]
-        box = ax.legend(keys, legend, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, frameon=False,
-                        fontsize=text.SIZE, handletextpad=0.1, columnspacing=0.5)  # fmt: skip
-        for entry in box.get_texts():
-            entry.set(**text.literal(entry.get_text()))
+        _add_legend(ax, legend, columns)
     set_titles(ax, title, *axis_names)
     ax.annotate("; ".join(notes), (0.5, 0), (0, -5), xycoords=ax.xaxis.label, textcoords="offset points",
                 ha="center", va="top", size=text.SIZE - 1, alpha=0.7)  # fmt: skip
     return ax
+
+
+def _legend_entries(cluster_names: Names, c: int) -> list[str]:
+    """Centres carry their numbers, so only names need a legend."""
+    names = cluster_labels(cluster_names, c).shortened(range(min(c, 4 * _LEGEND_ROWS)), 2.0)
+    are_numbers = all(name == str(number) for number, name in enumerate(names, 1))
+    return [] if are_numbers else [f"{number}  {name}" for number, name in enumerate(names, 1)]
+
+
+def _add_legend(ax: Axes, entries: list[str], columns: int) -> None:
+    keys = [Line2D([], [], color=color, marker="o", linestyle="") for color in cluster_colors(len(entries))]
+    box = ax.legend(keys, entries, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, frameon=False,
+                    fontsize=text.SIZE, handletextpad=0.1, columnspacing=0.5)  # fmt: skip
+    for entry in box.get_texts():
+        entry.set(**text.literal(entry.get_text()))
 
 
 def _in_plane(
@@ -139,7 +143,7 @@ def _ordinary(points: np.ndarray, centers: np.ndarray, outliers: np.ndarray) -> 
 def _scatter(
     ax: Axes,
     points: np.ndarray,
-    colors: np.ndarray,
+    labels: np.ndarray,
     membership: np.ndarray,
     outliers: np.ndarray,
     centers: np.ndarray,
@@ -151,6 +155,7 @@ def _scatter(
     edges = (np.transpose(limits) + np.transpose(views)) / 2
     pinned = points.clip(*edges)
     far = (pinned != points).any(axis=1)
+    colors = cluster_colors(len(centers))[labels]
     rgba = np.column_stack([colors, 0.15 + 0.85 * np.minimum(membership, 1) ** 1.5])
     area = np.clip(57 * inches(ax)[0] / len(points) ** 0.5, 4, 30)
     order = np.argsort(membership, kind="stable")
@@ -161,7 +166,7 @@ def _scatter(
         if rows.any():
             ax.scatter(pinned[rows, 0], pinned[rows, 1], s=max(area, 14), c=colors[rows], marker=marker, linewidths=0.9)
             notes.append(note)
-    mark_centers(ax, centers.clip(*edges))
+    mark_centers(ax, centers.clip(*edges), [pinned[labels == i] for i in range(len(centers))])
     return notes
 
 

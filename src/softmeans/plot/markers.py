@@ -1,5 +1,7 @@
 """Numbered rings for centres, and ellipses for covariances."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
@@ -10,8 +12,11 @@ from softmeans.plot.palette import cluster_colors
 ELLIPSE_RADIUS = float(np.sqrt(-2 * np.log(0.05)))
 
 
-def mark_centers(ax: Axes, points: np.ndarray) -> None:
-    """A ring in each cluster's colour, around its number. One that would hide another moves aside, on a line."""
+def mark_centers(ax: Axes, points: np.ndarray, members: Sequence[np.ndarray] = ()) -> None:
+    """A ring in each cluster's colour, around its number.
+
+    One moves aside, on a line, if it would hide another ring, or most of a cluster whose points are in `members`.
+    """
     size = 10 if len(points) < 10 else 7
     ax.update_datalim(points)
     ax.autoscale_view()
@@ -19,12 +24,16 @@ def mark_centers(ax: Axes, points: np.ndarray) -> None:
     places = ax.transData.transform(points) * to_points
     corners = ax.bbox.get_points() * to_points
     diameter = size * (1.4 + 0.35 * len(str(len(points))))
+    tight = np.empty((0, 2))
+    for rows, place in zip(members, places, strict=False):
+        if len(rows) and np.median(np.hypot(*(ax.transData.transform(rows) * to_points - place).T)) < diameter / 2:
+            tight = np.vstack([tight, place])
     turns = np.arange(100)
     # A sunflower's spiral offers evenly spread places, nearest first.
     offsets = 0.6 * diameter * np.sqrt(turns)[:, None] * np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)])
     for i, color in enumerate(cluster_colors(len(points))):
         offered = places[i] + offsets
-        free = (np.linalg.norm(offered[:, None] - places[:i], axis=2) >= diameter).all(axis=1)
+        free = (np.linalg.norm(offered[:, None] - np.vstack([places[:i], tight]), axis=2) >= diameter).all(axis=1)
         choice = (free & ((offered >= corners[0]) & (offered <= corners[1])).all(axis=1)).argmax()
         places[i] = offered[choice]
         ax.annotate(

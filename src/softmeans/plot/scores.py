@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from softmeans.plot import text
-from softmeans.plot.canvas import set_titles, sized_axes, subplots, title_panel
+from softmeans.plot.canvas import grid_columns, set_titles, sized_axes, subplots, title_panel
 from softmeans.plot.inputs import as_floats
 from softmeans.plot.palette import cluster_colors
 
@@ -44,7 +43,7 @@ def counts(scores: Any, chosen: int | None = None, *, ax: Axes | None = None) ->
         frame = frame.dropna(axis="columns", how="all")
     x, curves = frame.index.to_numpy(float), as_floats(frame).T
     count = len(curves)
-    columns = count if count <= 3 else int(np.ceil(count**0.5))
+    columns = grid_columns(count)
     ax = sized_axes(ax, max(4.8, columns * (_WIDTH + _GAP) - _GAP), -(-count // columns) * 1.7, left=_GAP)
     names = text.shorten(frame.columns, _WIDTH)
     blue, orange = cluster_colors(2)
