@@ -152,6 +152,15 @@ def test_a_measurement_named_like_an_identifier_is_told_by_the_column_beside_it(
     assert roles(frame)[1] == {"Patient": "identifier"}
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_a_wide_frame_keeps_each_column_and_its_gaps(order):
+    X = np.random.default_rng(0).normal(size=(6, 150)).astype("float32", order=order)
+    X[2, 7] = np.nan
+    table = read_table(pd.DataFrame(X, copy=False), ReadOptions())
+    np.testing.assert_array_equal(np.column_stack([column.to_pandas() for column in table.columns]), X)
+    assert table.columns[7].null_count == 1
+
+
 def test_no_gene_or_word_is_lost_from_a_wide_table_of_few_rows():
     counts = np.random.default_rng(0).poisson(3, (6, 3000))
     frame = pd.DataFrame(counts[:, np.ptp(counts, axis=0) > 0]).add_prefix("g")

@@ -16,7 +16,7 @@ from softmeans.io.numeric_header import is_headed
 from softmeans.io.pattern import Record, RowPattern, Source, count_numbers, filled_width, is_comment, touch
 from softmeans.io.table import ReadOptions, shorten
 
-_SAMPLE_ROWS, _SAMPLE_CELLS, _STRETCHES = 400, 200_000, 8
+_SAMPLE_ROWS, _SAMPLE_CELLS, _STRETCHES = 200, 200_000, 8
 
 
 @dataclass
@@ -95,16 +95,16 @@ def _decisions(
 
 
 def _sample(source: Source, first: int, last: int) -> list[Record]:
-    """The first rows of each of several stretches of the file. A short file is read whole."""
+    """The first rows of several stretches of the file, and its last rows. A short file is read whole."""
     if first > last:
         return []
     if last - first < _SAMPLE_ROWS:
         return list(source.records(first, last))
-    sample = []
-    for start, stop in pairwise(np.linspace(first, last + 1, _STRETCHES + 1).astype(int).tolist()):
+    sample, n_rows = [], _SAMPLE_ROWS // _STRETCHES
+    for start, stop in pairwise([*np.linspace(first, last + 1 - n_rows, _STRETCHES).astype(int).tolist(), last + 1]):
         # Empty rows may pad a sheet, so that the first stretch holds all there is.
         n_cells, scale = 0, 4 if start == first else 1
-        for record in islice(source.records(start, stop - 1), scale * _SAMPLE_ROWS // _STRETCHES):
+        for record in islice(source.records(start, stop - 1), scale * n_rows):
             sample.append(record)
             if (n_cells := n_cells + len(record.cells)) > scale * _SAMPLE_CELLS // _STRETCHES:
                 break

@@ -73,7 +73,9 @@ def _samples(table: Table) -> dict[int, list[str]]:
     picked = pa.record_batch([table.columns[at] for at in positions], list(map(str, positions))).take(rows)
     samples = {}
     for position, column in zip(positions, picked.columns, strict=True):
-        cells = [cell.strip() for cell in column.to_pylist() if cell and not table.is_missing(cell)]
+        cells = [cell for cell in column.to_pylist() if cell]
+        if not _PLAIN_NUMBERS.fullmatch("\n".join([*cells, ""])):
+            cells = [cell.strip() for cell in cells if not table.is_missing(cell)]
         if 4 * len(cells) < size < table.n_rows:
             column = table.without_missing(table.columns[position]).drop_null()
             cells = column.take(_spread(len(column), size)).to_pylist()

@@ -47,12 +47,14 @@ def is_header(record: Record, pattern: RowPattern) -> bool | None:
 
 def is_second_header(record: Record, pattern: RowPattern) -> bool:
     """Whether a row of numbers below the header describes the columns, as Mfuzz's TIME row does."""
-    numbers, signs = _signs(record, pattern)
     if is_headed(record, pattern):
-        return bool(signs - {"ordered"})
+        return bool(_signs(record, pattern)[1] - {"ordered"})
+    if pattern.has_like_labels(record) is not False:
+        return False
+    numbers, signs = _signs(record, pattern)
     # Under another name the series must be long and plain to see, since a control may be a short one.
     is_plain = (len(signs) > 2 and len(set(numbers)) > 4) or not any(map(str.isalpha, record.cells[0]))
-    return is_plain and bool(signs & {"even", "series"}) and pattern.has_like_labels(record) is False
+    return is_plain and bool(signs & {"even", "series"})
 
 
 def is_headed(record: Record, pattern: RowPattern) -> bool:
@@ -66,9 +68,8 @@ def _signs(record: Record, pattern: RowPattern) -> tuple[np.ndarray, set[str]]:
     """The row's numbers, and those traits of a header that they have and the rows below lack."""
     positions = [at for at in pattern.numeric if at < len(record.cells) and split_unit(record.cells[at])]
     rows = [record.cells, *(cells for line, cells in pattern.rows if line > record.line)]
-    texts = [[(split_unit(cells[at]) or ("",))[0].replace(",", ".") for at in positions] for cells in rows]
-    values = np.array([[float(text) if re.fullmatch(r"-?[0-9]+\.?[0-9]*", text) else np.nan for text in row]
-                       for row in texts])  # fmt: skip
+    texts = [[_plain_number(cells[at]) for at in positions] for cells in rows]
+    values = np.array([[text or "nan" for text in row] for row in texts], float)
     if len(rows) < 2 or len(positions) < 2:
         return values[0], set()
     has_point = np.array(["." in "".join(row) for row in texts])
@@ -80,6 +81,12 @@ def _signs(record: Record, pattern: RowPattern) -> tuple[np.ndarray, set[str]]:
         if has[0] and has[1:].mean() <= (_RARELY_ORDERED if name == "ordered" else _RARE)
     }
     return values[0], signs | ({"apart"} if _lies_apart(values[0], values[1:]) else set())
+
+
+def _plain_number(cell: str) -> str:
+    """The cell's number with a decimal point, or nothing if it has none, or one that no header would be written as."""
+    number = (split_unit(cell) or ("",))[0].replace(",", ".")
+    return number if re.fullmatch(r"-?[0-9]+\.?[0-9]*", number) else ""
 
 
 def _traits(rows: np.ndarray) -> dict[str, np.ndarray]:

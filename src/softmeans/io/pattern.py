@@ -121,11 +121,14 @@ class RowPattern:
 
     def _learn_column(self, position: int) -> None:
         cells = [cells[position] for _, cells in self.rows]
-        typed = [cell for cell in cells if not self._is_gap(cell) and not is_limit(cell)]
-        units = Counter(parts[1] for parts in map(split_unit, typed) if parts)
-        if units and 2 * max(units.values()) >= len(typed):
+        parts = [split_unit(cell) for cell in cells]
+        units = Counter(part[1] for part in parts if part)
+        n_words = sum(
+            not (part or self._is_gap(cell) or is_limit(cell)) for cell, part in zip(cells, parts, strict=True)
+        )
+        if units and 2 * max(units.values()) >= units.total() + n_words:
             self._units[position] = units.most_common(1)[0][0]
-        elif typed:
+        elif units or n_words:
             self._shapes[position] = Counter(map(shape_of, cells))
 
     def _is_gap(self, cell: str) -> bool:

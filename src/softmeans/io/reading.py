@@ -160,7 +160,17 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
 
 def _from_frame(frame: pd.DataFrame) -> Table:
     header = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame.columns]
-    return Table("The table", header, [as_column(values) for _, values in frame.items()], frame=frame)
+    if len(header) > 100 and len({*frame.dtypes}) == 1 and _is_plain(frame.dtypes.iloc[0]):
+        # pandas is slow to hand over each of thousands of columns.
+        cells = as_arrow(frame.to_numpy().ravel("F"))
+        columns = [cells.slice(at * len(frame), len(frame)) for at in range(frame.shape[1])]
+    else:
+        columns = [as_column(values) for _, values in frame.items()]
+    return Table("The table", header, columns, frame=frame)
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def as_column(values: pd.Series | pd.Index) -> pa.Array:

@@ -21,13 +21,14 @@ def find_separator(name: str, lines: list[str]) -> str:
     if not lines:
         raise ValueError(f"{name} is empty.")
     pairs = [line for line in lines if _DECIMAL_COMMA.fullmatch(line)]
-    if pairs and _may_be_one_column(lines):
+    are_pairs = 2 * len(pairs) > sum("," in line for line in lines)
+    if are_pairs and _may_be_one_column(lines):
         raise ValueError(
             f"{name} has lines such as {pairs[0]!r}. Give --sep ';' if that is one number with a decimal comma, or "
             "--sep ',' if it is two."
         )
     marks = [mark for mark in _ODDS if mark != "," and any(mark in line for line in lines)]
-    if pairs or not marks or not _has_decimal_commas(lines):
+    if are_pairs or not marks or not _has_decimal_commas(lines):
         marks.append(",")  # it also stands for no separator, in a table of one column
     return marks[0] if len(marks) == 1 else max(marks, key=lambda mark: _ODDS[mark] * _weight(lines, mark))
 

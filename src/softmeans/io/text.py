@@ -26,7 +26,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;]*\n')
 MOST_BYTES = 4 << 30
 UNCHECKED_BYTES = 1 << 28  # of a gzip file, before its whole size is known
-_SAMPLE_LINES = 400
+_SAMPLE_LINES = 100  # from the start of a file, and again from all over it
 
 
 class _Lines:
@@ -147,7 +147,7 @@ def _spread_lines(lines: _Lines, options: ReadOptions) -> list[str]:
     first = min(first or 1, last)
     # Empty rows may pad a sheet, so the first lines are all taken.
     numbers = {
-        *range(first, min(first + _SAMPLE_LINES // 4, last)),
+        *range(first, min(first + _SAMPLE_LINES, last)),
         *np.linspace(first, last, _SAMPLE_LINES, dtype=int),
     }
     return [text for text in map(lines.line, sorted(numbers)) if text.strip(",;\t| \n")]
