@@ -186,3 +186,10 @@ def test_an_unrelated_flag_adds_no_cluster(seed, share):
 def test_a_dozen_rows_can_show_their_clusters():
     counts = [FuzzyCMeans().fit(separated_blobs(3, 3, 4, 12, seed)[0]).n_clusters_ for seed in range(10)]
     assert counts.count(3) >= 9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_logarithms_of_small_counts_are_not_each_a_cluster(seed):
+    rng, y = np.random.default_rng(seed), np.arange(3000) % 2
+    X = np.column_stack([np.log1p(rng.poisson(1.5, 3000)), rng.normal(3.0 * y, 0.4)])
+    assert FuzzyCMeans().fit(X).n_clusters_ == 2

@@ -54,13 +54,14 @@ class _Ladder:
     silhouettes: np.ndarray
     n_counted: np.ndarray  # the clusters that are more than a few stray rows
     excess: np.ndarray  # over the best twin's silhouette
+    noise: float  # the excess that a single cloud reaches by chance
     clouds: HardPartition  # parted by valleys
 
     def peaks(self) -> list[int]:
-        """The counts, best first, whose excess stands out: it is a fifth lower on both sides before it is higher."""
+        """The counts, best first, whose excess stands out: it is clearly lower on both sides before it is higher."""
 
         def falls(side: np.ndarray, height: float) -> bool:
-            lower = np.flatnonzero(side < 0.8 * height)
+            lower = np.flatnonzero(side < height - max(height / 5, self.noise / 2))
             return bool(len(lower)) and side[: lower[0]].max(initial=0) < height
 
         excess = self.excess
@@ -72,13 +73,14 @@ class _Ladder:
             and falls(excess[i + 1 : (3 * i + 7) // 2], excess[i])
         ]
 
-    def is_rising(self, noise: float) -> bool:
+    def is_rising(self) -> bool:
         """Whether the excess ends at about its highest, and still climbing."""
         last_third = self.excess[2 * (len(self.excess) - 1) // 3 :]
         if len(last_third) < 2:
             return False
         rise = np.polyfit(np.linspace(0, 1, len(last_third)), last_third, 1)[0]
-        return bool(rise > noise / 2 and last_third[len(last_third) // 2 :].max() > self.excess.max() - noise / 2)
+        is_highest = last_third[len(last_third) // 2 :].max() > self.excess.max() - self.noise / 2
+        return bool(rise > self.noise / 2 and is_highest)
 
     def best(self, counts: np.ndarray) -> int:
         """The finest high peak. Data with structure at every scale have none, and there each cluster must earn more."""
@@ -105,7 +107,7 @@ def _climb(rows: ArrayRows, top: int, twins: Twins, rng: np.random.Generator, mo
     excess, too_fine = silhouettes - twins.silhouettes(top), max(rows.n_rows // 4, math.isqrt(rows.n_rows), 2)
     has_strays[too_fine:] = True  # clusters of two or three rows arise by chance
     excess[has_strays] = excess[has_strays].clip(max=0)
-    return _Ladder(partitions, silhouettes, n_counted, excess, relax(rows, cloud_centers, most_steps=2))
+    return _Ladder(partitions, silhouettes, n_counted, excess, twins.noise, relax(rows, cloud_centers, most_steps=2))
 
 
 def _ladder(rows: ArrayRows, least_top: int, twins: Twins, rng: np.random.Generator, monitor: Monitor) -> _Ladder:
@@ -113,7 +115,7 @@ def _ladder(rows: ArrayRows, least_top: int, twins: Twins, rng: np.random.Genera
     top = min(max(min(math.isqrt(rows.n_rows), USUAL_TOP), least_top, _LEAST_TOP), rows.n_rows)
     while True:
         ladder = _climb(rows, top, twins, rng, monitor)
-        parted, rising = len(ladder.clouds.means) > top * 2 // 3, ladder.is_rising(twins.noise)
+        parted, rising = len(ladder.clouds.means) > top * 2 // 3, ladder.is_rising()
         further = min(2 * top, rows.n_rows // _ROWS_PER_CLOUD, _HIGHEST_TOP)
         further = further if parted else min(further, int(max(rows.weights.sum(), rows.n_rows)) // _ROWS_PER_OVERLAP)
         if further <= top or monitor.stopped or not (parted or rising):
@@ -121,17 +123,14 @@ def _ladder(rows: ArrayRows, least_top: int, twins: Twins, rng: np.random.Genera
         top = further
 
 
-def _verdict(rows: ArrayRows, ladder: _Ladder, twins: Twins) -> tuple[Structure, int]:
+def _verdict(rows: ArrayRows, ladder: _Ladder) -> tuple[Structure, int]:
     count, n_clouds = ladder.best(np.arange(2, len(ladder.excess) + 1)), len(ladder.clouds.means)
     # The silhouette hardly notices small clusters, and prefers the coarser grouping where groups nest.
     weight = ladder.partitions[count - 1].weight
     n_large = int(np.count_nonzero(weight > _SMALL * weight.mean()))
     if n_clouds >= max(n_large, 2) and silhouette(rows, ladder.clouds)[0] > 0.7 * ladder.silhouettes[count - 1]:
         return "separate", n_clouds
-    highest = int(ladder.excess[1:].argmax()) + 2
-    if ladder.excess[highest - 1] > twins.noise and (
-        n_clouds > 1 or ladder.silhouettes[highest - 1] > twins.luckiest(highest) + twins.noise
-    ):
+    if ladder.excess[1:].max() > ladder.noise:
         return "overlapping", max(int(ladder.n_counted[count - 1]), 2)
     return ("separate" if n_clouds > 1 else "none"), n_clouds
 
@@ -161,7 +160,7 @@ def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
         rows = distinct_rows(smooth, rng)
     twins = Twins(rows, rng)
     ladder = _ladder(rows, rows.n_rows if levels else most, twins, rng, problem.loop.monitor)
-    structure, best = _verdict(rows, ladder, twins) if rows.n_rows > 1 else ("none", 1)
+    structure, best = _verdict(rows, ladder) if rows.n_rows > 1 else ("none", 1)
     if levels and structure == "none":
         structure, best = "separate", rows.n_rows
     if structure == "separate" and best == len(ladder.clouds.means):
@@ -174,7 +173,7 @@ def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
     others = [
         count + len(rare)
         for count in dict.fromkeys(good if structure != "none" else ())
-        if count < len(ladder.excess) and ladder.excess[count - 1] > twins.noise and not 0.8 < count / best < 1.25
+        if count < len(ladder.excess) and ladder.excess[count - 1] > ladder.noise and not 0.8 < count / best < 1.25
     ]
 
     def of_rest(count: int) -> int:

@@ -1,42 +1,61 @@
 """Copies and tied values, which would otherwise pass for tight clusters with valleys between them."""
 
+import math
+
 import numpy as np
 
 from softmeans.engine.array_rows import ArrayRows
 
 _PROBE_ROWS = 1024
-# A step is a real gap if it is this many times the column's own deviation, and this many times the others' spread.
-_OWN_GAP, _OTHERS_GAP = 1.5, 5
+_OTHERS_GAP = 5  # a step this many times the spread of the other columns is a real gap
+# In the column's own deviations, no shorter step is one, and a longer one always is: it marks a rare group.
+_LEAST_GAP, _RARE_GAP = 1.5, 7
+_MOST_UNEVEN = 1.75  # one step over the next. Between the logarithms of 1, 2 and 3 it is 1.71.
 _FEW_LEVELS = 10
 _PILE_SHARE, _FEWEST_IN_PILE = 0.05, 5
 
 
-def _rounding_steps(X: np.ndarray, most_levels: float) -> np.ndarray:
-    """For each column with at most so many evenly spaced levels, their step; 0 for the others, and for a real gap."""
-    gaps, steps = np.diff(np.sort(X, axis=0), axis=0), np.zeros(X.shape[1])
+def _stepped_columns(X: np.ndarray, most_levels: float) -> list[int]:
+    """The columns with under so many levels, which are spaced evenly or as their logarithms, and not by real gaps."""
+    gaps = np.diff(np.sort(X, axis=0), axis=0)
     n_gaps = (gaps > 0).sum(axis=0)
-    if len(columns := np.flatnonzero((n_gaps > 0) & (n_gaps < most_levels))):
-        variances = np.ma.masked_invalid(X).var(axis=0).filled(0)
-        real_gaps = np.maximum(_OWN_GAP**2 * variances, _OTHERS_GAP**2 * (variances.sum() - variances)) ** 0.5
-        for j in columns:
-            between = gaps[gaps[:, j] > 0, j]
-            if np.median(between) < 1.01 * between.min() < real_gaps[j]:
-                steps[j] = between.min()
-    return steps
+    if not len(columns := np.flatnonzero((n_gaps > 0) & (n_gaps < most_levels))):
+        return []
+    variances = np.ma.masked_invalid(X).var(axis=0).filled(0)
+    own, others = np.sqrt(variances), np.sqrt(variances.sum() - variances)
+    real_gaps = np.clip(_OTHERS_GAP * others, _LEAST_GAP * own, _RARE_GAP * own)
+
+    def is_stepped(steps: np.ndarray, real_gap: float) -> bool:
+        is_even = len(steps) == 1 or np.median(np.abs(np.diff(np.log(steps)))) < math.log(_MOST_UNEVEN)
+        return is_even and steps.min() < real_gap
+
+    return [j for j in columns if is_stepped(gaps[gaps[:, j] > 0, j], real_gaps[j])]
+
+
+def _spread(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Each value moved up to half a step, by a draw from 0 to 1. A step far wider than the next stays partly open.
+
+    The values keep their variance, or a rare flag's wide step would drown the other columns.
+    """
+    levels, level_of = np.unique(values, return_inverse=True)
+    steps = np.pad(np.diff(levels[~np.isnan(levels)]), 2, "edge")
+    steps = np.minimum(steps[1:-1], _MOST_UNEVEN * np.minimum(steps[:-2], steps[2:]))  # below each level, and above all
+    below, above = steps.take(level_of, mode="clip"), steps.take(level_of + 1, mode="clip")
+    spread, mean = values + (draws * (below + above) - below) / 2, np.nanmean(values)
+    return mean + (spread - mean) * (np.nanstd(values) / np.nanstd(spread))
 
 
 def dithered(rows: ArrayRows, rng: np.random.Generator) -> ArrayRows:
-    """The rows with each rounded value, rating or flag spread over its step. That parts copies too."""
+    """The rows with each rounded value, count or flag spread over its step. That parts copies too."""
     if rows.units.cosine or not isinstance(rows.X, np.ndarray):
         return rows
     used = np.flatnonzero(rows.weights)
     probe = rows.X[rows.positions(used[:: len(used) // _PROBE_ROWS + 1])].astype(np.float64)
-    if not (steps := _rounding_steps(probe, len(probe) / 2)).any():
+    if not (columns := _stepped_columns(probe, len(probe) / 2)):
         return rows
-    values = rows.X[rows.positions(used)] + steps * rng.uniform(-0.5, 0.5, (len(used), len(steps)))
-    # Each column keeps its variance, or a rare flag's wide step would drown the other columns.
-    mean, variances = rows.stats.mean[steps > 0], np.nanvar(probe[:, steps > 0], axis=0)
-    values[:, steps > 0] = mean + (values[:, steps > 0] - mean) / np.sqrt(1 + steps[steps > 0] ** 2 / 12 / variances)
+    values = rows.X[rows.positions(used)].astype(np.float64)
+    for j in columns:
+        values[:, j] = _spread(values[:, j], rng.random(len(used)))
     weights = None if rows.given_weights is None else rows.weights[used]
     return ArrayRows.for_fit(values.astype(rows.units.dtype), weights, rows.n_threads)
 
@@ -46,16 +65,17 @@ def untied(X: np.ndarray) -> np.ndarray:
 
     A pile at a floor or ceiling is spread outward, or it would look like a flat, dense cluster.
     """
-    steps, least_pile = _rounding_steps(X, _FEW_LEVELS), max(_PILE_SHARE * len(X), _FEWEST_IN_PILE)
+    stepped, least_pile = _stepped_columns(X, _FEW_LEVELS), max(_PILE_SHARE * len(X), _FEWEST_IN_PILE)
     in_piles = np.maximum((X.min(axis=0) == X).sum(axis=0), (X.max(axis=0) == X).sum(axis=0))
     piled = [j for j in np.flatnonzero(in_piles > least_pile) if len(np.unique(X[:, j])) > _FEW_LEVELS]
-    if not piled and not steps.any():
+    if not piled and not stepped:
         return X
-    copy_of = np.unique(X, axis=0, return_inverse=True)[1].ravel()
-    draws = np.random.default_rng(0).random((copy_of.max() + 1, X.shape[1]))[copy_of]
-    spread = X + steps * (draws - 0.5)
+    copy_of, spread = np.unique(X, axis=0, return_inverse=True)[1].ravel(), X.copy()
+    draws = np.random.default_rng(0).random((X.shape[1], copy_of.max() + 1))
+    for j in stepped:
+        spread[:, j] = _spread(X[:, j], draws[j, copy_of])
     for j in piled:
-        spread[:, j] += (_pile_widths(-X[:, j], least_pile) - _pile_widths(X[:, j], least_pile)) * draws[:, j]
+        spread[:, j] += (_pile_widths(-X[:, j], least_pile) - _pile_widths(X[:, j], least_pile)) * draws[j, copy_of]
     return spread
 
 

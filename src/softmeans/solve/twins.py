@@ -17,7 +17,6 @@ _FEWEST_ROWS, _MOST_ROWS = 128, 1500
 _MOST_FEATURES = 128
 _TOL = 0.05
 _COUNTS = (2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 64, 100, 160)  # those between are interpolated
-_SECOND_OPINIONS = 4
 _SLIVER = 0.1  # of the mean size
 
 
@@ -108,10 +107,6 @@ class Twins:
         counts = [*(count for count in _COUNTS if count < top), top]
         best = np.max([self._scan(draw(), counts) for draw in self._kinds], axis=0)
         return np.interp(np.log(np.arange(1, top + 1)), np.log([1, *counts]), [0, *best])
-
-    def luckiest(self, count: int) -> float:
-        """The best silhouette at this count of a few more skewed twins, whose scores vary widely."""
-        return max(self._scan(self._kinds[-1](), [count, 2 * count + 2])[0] for _ in range(_SECOND_OPINIONS))
 
 
 def _principal_axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
