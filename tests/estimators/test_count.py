@@ -1,7 +1,10 @@
+import pickle
+
 import numpy as np
 import pytest
 from generated import CLOUDS, cloud, corrupted, planted_profiles, separated_blobs, uneven_blobs
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.stats import zscore
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score
@@ -193,3 +196,14 @@ def test_the_logarithms_of_small_counts_are_not_each_a_cluster(seed):
     rng, y = np.random.default_rng(seed), np.arange(3000) % 2
     X = np.column_stack([np.log1p(rng.poisson(1.5, 3000)), rng.normal(3.0 * y, 0.4)])
     assert FuzzyCMeans().fit(X).n_clusters_ == 2
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_scan_of_very_wide_sparse_rows_keeps_no_dense_centres(seed):
+    rng, y = np.random.default_rng(seed), np.arange(900) % 5
+    words = np.where(rng.random((900, 60)) < 0.5, 100 * y[:, None] + rng.integers(100, size=(900, 60)), -1)
+    words = np.where(words < 0, rng.integers(40_000, size=words.shape), words)
+    X = sparse.csr_array((np.ones(words.size), (np.arange(900).repeat(60), words.ravel())), (900, 40_000))
+    model = FuzzyCMeans(metric="cosine").fit(X)
+    assert adjusted_rand_score(y, model.labels_) == 1
+    assert len(pickle.dumps(model)) < 2 * model.cluster_centers_.nbytes

@@ -155,8 +155,9 @@ class CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     def scanned_partitions(self, X: np.ndarray) -> Iterator[Partition]:
         # Memberships at the scan's own centres score the very partitions that were compared, and cannot collapse.
         X, law = self._space.into(X), Power(getattr(self, "m_", None) or 2.0)
-        for centers in map(self._space.into, self.scan_.centers.values() if self.scan_ else ()):
-            if len(centers) > 1:
+        for count, scanned in self.scan_.centers.items() if self.scan_ else ():
+            if count > 1 and scanned is not None:
+                centers = self._space.into(scanned)
                 rows = inputs.rows_to_measure(self, X, centers=centers)
                 yield Partition(X, rows.memberships(centers, law), centers)
 

@@ -96,7 +96,8 @@ class Clusterer(ClusterMixin, BaseEstimator, metaclass=ABCMeta):
         if scan:
             import pandas as pd
 
-            self.scan_ = replace(scan, centers={count: to_input_units(at) for count, at in scan.centers.items()})
+            centers = {count: at if at is None else to_input_units(at) for count, at in scan.centers.items()}
+            self.scan_ = replace(scan, centers=centers)
             self.structure_ = scan.structure
             self.count_scores_ = pd.DataFrame(scan.scores, index=pd.Index(list(scan.centers), name="n_clusters"))
 

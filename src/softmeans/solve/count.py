@@ -5,9 +5,10 @@ Two things show clusters: valleys in the density between them, and a silhouette 
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from softmeans.engine.array_rows import ArrayRows
 from softmeans.engine.rows import HardPartition
@@ -24,7 +25,7 @@ Structure = Literal["separate", "overlapping", "none"]
 Counts = range | Literal["auto", "catalogue"]
 
 _LEAST_TOP, USUAL_TOP, _HIGHEST_TOP = 6, 64, 256
-_SCAN_ROWS = 8192
+_SCAN_ROWS, _SCAN_SPARSE_COLUMNS = 8192, 4096
 _ROWS_PER_CLOUD, _ROWS_PER_OVERLAP = 6, 20  # overlapping clusters take more rows to show
 _SCAN_TOL = 0.05
 _SEEDS_SUFFICE = 50  # up to this many features, so many seeds leave no cluster without one
@@ -38,12 +39,17 @@ _DISTINCT = 0.62  # the least distance between a catalogue's centres, over the r
 class CountScan:
     """Each count's crisp centres and scores. It holds no rows, since it is pickled with the estimator."""
 
-    centers: dict[int, np.ndarray]
+    centers: dict[int, Any]  # each is None if the columns were folded
     scores: dict[str, list[float]]  # in the order of `centers`
     chosen: int
     structure: Structure
     best: int  # of all counts, wanted or not; 1 without structure
     others: tuple[int, ...]  # that are also good, where groups nest
+
+    @property
+    def separate_centers(self) -> np.ndarray | None:
+        """Those of the chosen count, if valleys part them."""
+        return self.centers[self.chosen] if self.structure == "separate" and self.best == self.chosen else None
 
 
 @dataclass
@@ -146,12 +152,36 @@ def _are_levels(rows: ArrayRows, most: int) -> bool:
     return 1 < rows.n_rows <= max(_FEW_POINTS, most) and rows.weights.min() >= max(4, rows.weights.mean() / 20)
 
 
+def _folded(rows: ArrayRows, rng: np.random.Generator) -> ArrayRows:
+    """Very wide sparse rows with their columns added into fewer, under random signs (Weinberger et al. 2009).
+
+    Distances hardly change, and the dense centres of every count no longer dwarf the input.
+    """
+    if not sparse.issparse(rows.X) or (width := rows.n_features) <= _SCAN_SPARSE_COLUMNS:
+        return rows
+    places = np.arange(width), rng.permutation(width) % _SCAN_SPARSE_COLUMNS
+    X = rows.block(np.arange(rows.n_rows)) @ sparse.csr_array((rng.choice([-1.0, 1.0], width), places))
+    X.sum_duplicates()
+    return rows.for_fit(X, rows.weights, rows.n_threads, cosine=rows.units.cosine)
+
+
+def _other_counts(ladder: _Ladder, ratios: list[float], best: int) -> list[int]:
+    """The counts that are also good, and not near the best: the peaks of the excess, and that of the `ratios`."""
+    by_ratio = int(np.argmax(ratios)) + 1
+    good = dict.fromkeys(ladder.peaks() + [by_ratio] * (by_ratio > 2))  # the ratio often just falls from 2
+    return [
+        count
+        for count in good
+        if count < len(ladder.excess) and ladder.excess[count - 1] > ladder.noise and not 0.8 < count / best < 1.25
+    ]
+
+
 def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
     """Score the wanted counts that the data can hold. Each rare, far cluster adds one to the count of the rest."""
     rng, rare = problem.rng("count"), problem.rare_centers
     ends = sorted([wanted[0], wanted[-1]]) if isinstance(wanted, range) else [2, 2]
     least, most = ends[0], min(ends[1], problem.rows.n_rows)
-    sample = sample_rows(problem.bulk, most, rng, _SCAN_ROWS)
+    sample = _folded(sample_rows(problem.bulk, most, rng, _SCAN_ROWS), rng)
     rows = distinct = distinct_rows(sample, rng)
     if rows.n_rows + len(rare) < least:
         raise too_few_rows(problem.rows, rows.n_rows + len(rare), least)
@@ -168,13 +198,7 @@ def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
     if rows is not distinct:  # the user sees the centres and scores of the values as they are
         ladder.partitions = [relax(distinct, each.means, most_steps=2) for each in ladder.partitions]
     classic = _classic_scores(ladder.partitions, distinct)
-    by_ratio = int(np.argmax(classic["calinski_harabasz"])) + 1
-    good = ladder.peaks() + [by_ratio] * (by_ratio > 2)  # the ratio often just falls from 2
-    others = [
-        count + len(rare)
-        for count in dict.fromkeys(good if structure != "none" else ())
-        if count < len(ladder.excess) and ladder.excess[count - 1] > ladder.noise and not 0.8 < count / best < 1.25
-    ]
+    others = _other_counts(ladder, classic["calinski_harabasz"], best)[:3] if structure != "none" else []
 
     def of_rest(count: int) -> int:
         return max(count - len(rare), 1)
@@ -190,9 +214,16 @@ def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
         chosen = max(count for count in counts if of_rest(count) == rest)
     every_score = classic | {"excess_silhouette": ladder.excess.round(6).tolist()}
     scores = {name: [values[of_rest(count) - 1] for count in counts] for name, values in every_score.items()}
-    centers = {count: np.concatenate([ladder.partitions[of_rest(count) - 1].means, rare])[:count] for count in counts}
+
+    def centers_at(count: int) -> np.ndarray | None:
+        if sample.n_features < problem.rows.n_features:
+            return None
+        means = ladder.partitions[of_rest(count) - 1].means
+        return np.concatenate([means, rare])[:count] if len(rare) else means
+
+    centers = {count: centers_at(count) for count in counts}
     structure = "separate" if len(rare) and structure == "none" else structure
-    return CountScan(centers, scores, chosen, structure, best + len(rare), tuple(others[:3]))
+    return CountScan(centers, scores, chosen, structure, best + len(rare), tuple(count + len(rare) for count in others))
 
 
 def _classic_scores(partitions: list[HardPartition], rows: ArrayRows) -> dict[str, list[float]]:

@@ -86,9 +86,9 @@ class Problem:
         best = search(self.bulk, seeds, rng, self.loop.monitor)
         if self.bulk is not self.sample:
             best = self.sample.partition(np.concatenate([best.means, rare]))
-        if self.scan and self.scan.structure == "separate" and self.scan.best == self.scan.chosen == self.n_clusters:
+        if self.scan and self.scan.chosen == self.n_clusters and self.scan.separate_centers is not None:
             # The least sum of squares may cut up a large cluster and leave a small one without a centre.
-            found = self.sample.partition(self.scan.centers[self.n_clusters])
+            found = self.sample.partition(self.scan.separate_centers)
             return best if keeps_clusters(best.means, found) else found
         return best
 

@@ -29,7 +29,7 @@ def _stepped_columns(X: np.ndarray, most_levels: float) -> list[int]:
         is_even = len(steps) == 1 or np.median(np.abs(np.diff(np.log(steps)))) < math.log(_MOST_UNEVEN)
         return is_even and steps.min() < real_gap
 
-    return [j for j in columns if is_stepped(gaps[gaps[:, j] > 0, j], real_gaps[j])]
+    return [j for j in columns.tolist() if is_stepped(gaps[gaps[:, j] > 0, j], real_gaps[j])]
 
 
 def _spread(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def untied(X: np.ndarray) -> np.ndarray:
     """
     stepped, least_pile = _stepped_columns(X, _FEW_LEVELS), max(_PILE_SHARE * len(X), _FEWEST_IN_PILE)
     in_piles = np.maximum((X.min(axis=0) == X).sum(axis=0), (X.max(axis=0) == X).sum(axis=0))
-    piled = [j for j in np.flatnonzero(in_piles > least_pile) if len(np.unique(X[:, j])) > _FEW_LEVELS]
+    piled = [j for j in np.flatnonzero(in_piles > least_pile).tolist() if len(np.unique(X[:, j])) > _FEW_LEVELS]
     if not piled and not stepped:
         return X
     copy_of, spread = np.unique(X, axis=0, return_inverse=True)[1].ravel(), X.copy()
