@@ -88,6 +88,7 @@ AROUND = {
     "a total of more, with a rate": (f"{CLEAN}Total,9000,9100,9200,20.5\n", 42),
     "a mean that missed a row": (f"{CLEAN}Mean,{joined(VALUES[1:].mean(axis=0).round(2))}\n", 42),
     "a total below a blank line": (f"{CLEAN}\nTotal,21.5,19,25,28\n", 43),
+    "HTSeq's other reads": (f"{CLEAN}__no_feature,21,19,25,28\n__ambiguous,0,0,0,0\n", 43),
     "statistics in German": (f"{CLEAN}Mittel,{MEAN}\nStabw,{joined(VALUES.std(axis=0, ddof=1).round(2))}\n", 43),
     "unlabelled times": (f"{HEADER},0,10,20,30\n{BODY}", 2),
     "repeated times": (f"{HEADER}time_h,0,10.5,0,10.5\n{BODY}", 2),

@@ -13,7 +13,7 @@ _NO_LABEL = re.compile(r"(?i)\W*|[(\[].*|units?:?")  # as a row of units starts
 def find_header(
     source: Source, rows: list[Record], pattern: RowPattern, options: ReadOptions, first: int | None
 ) -> tuple[Record | None, int]:
-    """The header, if any, and where the data start among the rows."""
+    """The header, if any, and where the data start among the rows. `first` is the line that --rows gives."""
     given = None if first is None else next((at for at, row in enumerate(rows) if row.line >= first), len(rows))
     if not pattern.numeric:
         return (None, given or 0) if options.header is False else (rows[0], max(1, given or 0))
@@ -81,11 +81,9 @@ def _last_rows_of_names(source: Source, rows: list[Record], pattern: RowPattern)
 
 def _may_be_last_names(record: Record, pattern: RowPattern) -> bool:
     """Whether a row is neither one of units, nor one of data with a word for its number."""
-    if _NO_LABEL.fullmatch(record.cells[0].strip()):
-        return False
-    return is_heading(record.cells[0]) or (
-        bool(pattern.tally(record.cells).words) and not pattern.has_like_labels(record)
-    )
+    label = record.cells[0].strip()
+    is_unlike_data = bool(pattern.tally(record.cells).words) and not pattern.has_like_labels(record)
+    return not _NO_LABEL.fullmatch(label) and (is_heading(label) or is_unlike_data)
 
 
 def _most_varied(rows: list[Record], run: list[int], pattern: RowPattern) -> int:

@@ -42,7 +42,8 @@ class Layout:
 
 def find_layout(source: Source, options: ReadOptions) -> Layout:
     first, last = options.row_range()
-    sample = _sample(source, first or 1, min(last or source.n_lines, source.n_lines))
+    top, bottom = options.lines_within(source.n_lines)
+    sample = _sample(source, top, bottom)
     if not sample:
         asked = f" in --rows {options.rows}, which counts its {source.n_lines:,} lines" if options.rows else ""
         raise ValueError(f"{source.name} is empty{asked}.")
@@ -62,9 +63,11 @@ def find_layout(source: Source, options: ReadOptions) -> Layout:
             raise misfit_header(source.name, above, pattern)
     names = None if header is None else column_names(source.name, header, pattern)
     first_line = rows[start].line
-    above_notes = [record for record in head if record.line < first_line and record.line != (header or [0])[0]]
+    above_notes = [
+        record for record in head if record.line < first_line and not (header and record.line == header.line)
+    ]
     below_notes = [] if last else _notes_below(source, pattern, first_line)
-    last_line = below_notes[0].line - 1 if below_notes else min(last or source.n_lines, source.n_lines)
+    last_line = below_notes[0].line - 1 if below_notes else bottom
     least_width = min(pattern.width, max(pattern.filled, filled_width(names or [])))
     layout = Layout(names, first_line, last_line, len(names or []) or pattern.width, least_width, pattern)
     if options.rows:
@@ -96,8 +99,6 @@ def _decisions(
 
 def _sample(source: Source, first: int, last: int) -> list[Record]:
     """The first rows of several stretches of the file, and its last rows. A short file is read whole."""
-    if first > last:
-        return []
     if last - first < _SAMPLE_ROWS:
         return list(source.records(first, last))
     sample, n_rows = [], _SAMPLE_ROWS // _STRETCHES

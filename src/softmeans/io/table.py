@@ -35,6 +35,11 @@ class ReadOptions:
             raise ValueError(f"--rows takes the first and last line of the data, as in 5:154 or 5:; got {self.rows!r}.")
         return first, last
 
+    def lines_within(self, n_lines: int) -> tuple[int, int]:
+        """The first and the last line to read, of a file with this many."""
+        first, last = self.row_range()
+        return first or 1, min(last or n_lines, n_lines)
+
     @property
     def missing_words(self) -> tuple[str, ...]:
         """Codes that are numbers are not among them: the workflow sets those aside, and reports them."""

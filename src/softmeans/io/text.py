@@ -142,21 +142,18 @@ def _decode(path: Path, encoding: str | None) -> str:
 
 
 def _spread_lines(lines: _Lines, options: ReadOptions) -> list[str]:
-    first, last = options.row_range()
-    last = min(last or lines.n_lines, lines.n_lines)
-    first = min(first or 1, last)
+    first, last = options.lines_within(lines.n_lines)
     # Empty rows may pad a sheet, so the first lines are all taken.
     numbers = {
         *range(first, min(first + _SAMPLE_LINES, last)),
-        *np.linspace(first, last, _SAMPLE_LINES, dtype=int),
+        *np.linspace(min(first, last), last, _SAMPLE_LINES, dtype=int),
     }
     return [text for text in map(lines.line, sorted(numbers)) if text.strip(",;\t| \n")]
 
 
 def _declared_layout(lines: _Lines, declared: Declared, options: ReadOptions) -> Layout:
-    first, last = options.row_range()
-    last = min(last or lines.n_lines, lines.n_lines)
-    first, width = max(first or 1, declared.first_line), len(declared.names)
+    first, last = options.lines_within(lines.n_lines)
+    first, width = max(first, declared.first_line), len(declared.names)
     if first > last or not width:
         raise ValueError(f"{lines.name} has no rows of data.")
     note = f"The columns were taken from the file's own description, on lines 1–{declared.first_line - 1}."

@@ -64,7 +64,7 @@ def _rows_of_data(table: Table, above: bool, below: bool) -> slice:
 
 def _is_statistic(table: Table, row: int, data: slice) -> bool:
     named = _statistics_named(table, row) or []
-    if np.sum in named and _is_set_apart(table, row, data):
+    if np.sum in named and (_label(table, row).startswith("__") or _is_set_apart(table, row, data)):
         return True
     if named and data.stop - data.start >= _FEWEST_RIVALS:
         return _is_nearest(table, row, data, named)
