@@ -14,7 +14,7 @@ def separate_groups(points: np.ndarray, blur: np.ndarray, most: int) -> np.ndarr
     """The centres of the groups that have valleys between them, once each channel is dithered by so much."""
     rng = np.random.default_rng(0)
     rows = ArrayRows.for_fit(points + rng.normal(0, blur, points.shape), n_jobs=1)
-    return clouds(rows, relax(rows, add_centers(rows, None, most, rng), _TOL))
+    return clouds(rows, relax(rows, add_centers(rows, None, most, rng), _TOL, most_steps=4))
 
 
 def fewest_centers(points: np.ndarray, allowed: float, most: int) -> np.ndarray:

@@ -19,7 +19,9 @@ from softmeans.workflows.methods import METHODS
 from softmeans.workflows.scaling import Scaling
 
 _LOOP = Loop(max_iter=30, tol=1e-3, accelerate=True)
+_M = 1.5  # at 2, the noise of a large class drags a small one's centre toward it, and swells that class
 _MOST_CLASSES = 32  # the term's cost grows as their square
+_LEAST_FITTED_TILES = 32
 _LEAST_PIXELS = 400  # fewer do not show the noise
 
 
@@ -62,6 +64,8 @@ class Neighborhood:
         """Move the estimator's centres to where the neighbour term has them."""
         if not self._applies():
             return
+        if self._estimator.m == "auto":
+            self._restore(m_=min(self._estimator.m_, _M))
         # Noise drags plain centres so far that a small class may look like spots, so the full term goes first.
         start = self._centers
         self._refit(self._full_term(), start)
@@ -92,16 +96,17 @@ class Neighborhood:
             return self._choice == "on" and bool(self._tiles)
         if len(self._windows.places) < _LEAST_PIXELS:
             return False
-        return penalties.term_helps(self._windows, self._scaling.apply, self._centers, self._noise) and bool(
-            self._tiles
-        )
+        helps = penalties.term_helps(self._windows, self._scaling.apply, self._centers, self._noise)
+        return helps and bool(self._tiles)
 
     def _full_term(self) -> NeighborTerm:
         return penalties.full_term(self._centers, self._noise, self._weights, self._pixels, self._estimator.m_)
 
     def _refit(self, term: NeighborTerm, start: np.ndarray) -> None:
-        movable = penalties.well_sampled(self._tiles, self._pixels, start)
-        centers = penalties.fit_centers(term, self._tiles, start, movable, self._estimator.m_, _LOOP, self._n_threads)
+        # The tiles are in random order, and a third of many fixes the centres well enough.
+        tiles = self._tiles[: max(len(self._tiles) // 3, _LEAST_FITTED_TILES)]
+        movable = penalties.well_sampled(tiles, self._pixels, start)
+        centers = penalties.fit_centers(term, tiles, start, movable, self._estimator.m_, _LOOP, self._n_threads)
         # Two classes of like brightness may have passed each other.
         brightness = self._scaling.invert(centers).mean(axis=1)
         self._set_centers(centers)
@@ -109,9 +114,10 @@ class Neighborhood:
             self._estimator.renumber(np.argsort(brightness, kind="stable"))
 
     def _set_centers(self, centers: np.ndarray) -> None:
-        estimator = self._estimator
-        centers = centers.astype(estimator.cluster_centers_.dtype)
-        estimator.restore(estimator.fitted_state() | {"cluster_centers_": centers})
+        self._restore(cluster_centers_=centers.astype(self._estimator.cluster_centers_.dtype))
+
+    def _restore(self, **changes: Any) -> None:
+        self._estimator.restore(self._estimator.fitted_state() | changes)
         vars(self).pop("neighbors", None)
 
     @property
@@ -134,17 +140,19 @@ class Neighborhood:
 
     @cached_property
     def _tiles(self) -> list[penalties.Tile]:
-        tiles = map(self._tile, penalties.draw_tiles(self.image.inside, len(self.image.channels)))
-        return [tile for tile in tiles if len(tile.rows)]
-
-    def _tile(self, window: tuple[slice, ...]) -> penalties.Tile:
         """Without the pixels that have no class, or that are gross."""
-        inside, shading = np.array(self.image.inside[window], order="C"), self.shading
-        rows = self._scaling.apply(pixel_rows(self.image.values[window], inside))
-        usable = ~np.isnan(rows[:, 0]) & ~self._estimator.flag_outliers(np.nan_to_num(rows))
-        inside[inside] = usable
-        gains = np.ones(np.count_nonzero(usable), np.float32)
-        if shading and shading.gain:
-            corner = tuple(each.start for each in window)
-            gains = (shading.gain.at(inside, corner) / shading.scale).mean(axis=1, dtype=np.float32)
-        return penalties.Tile(rows.compress(usable, axis=0), inside, gains)
+        image, shading, tiles = self.image, self.shading, []
+        windows = penalties.draw_tiles(image.inside, len(image.channels))
+        parts = [pixel_rows(image.values[window], image.inside[window]) for window in windows]
+        rows = self._scaling.apply(np.concatenate(parts))
+        is_usable = ~np.isnan(rows[:, 0]) & ~self._estimator.flag_outliers(np.nan_to_num(rows))
+        ends = np.cumsum([len(part) for part in parts[:-1]], dtype=int)
+        for window, part, usable in zip(windows, np.split(rows, ends), np.split(is_usable, ends), strict=True):
+            inside = np.array(image.inside[window], order="C")
+            inside[inside] = usable
+            gains = np.ones(np.count_nonzero(usable), np.float32)
+            if shading and shading.gain:
+                corner = tuple(each.start for each in window)
+                gains = (shading.gain.at(inside, corner) / shading.scale).mean(axis=1, dtype=np.float32)
+            tiles.append(penalties.Tile(part.compress(usable, axis=0), inside, gains))
+        return [tile for tile in tiles if len(tile.rows)]
