@@ -92,6 +92,16 @@ def test_air_is_no_tissue(tmp_path, head, noise):
     assert "--mask" in segment(path, 3).warnings[0]
 
 
+def test_zero_is_water_in_ct_but_background_around_a_signed_map(tmp_path, head):
+    ct = np.where(head.truth > 0, head.values.astype(np.int16) - 120, -1000)
+    nib.Nifti1Image(ct, np.eye(4)).to_filename(path := tmp_path / "ct.nii")
+    result = segment(path, 4)
+    np.testing.assert_array_equal(result.labels, head.truth + 1)
+    assert load(result.save(tmp_path / "out", plots=False)).predict(path).labels.all()
+    nib.Nifti1Image((ct + 0.5) * (head.truth > 0), np.eye(4)).to_filename(path)
+    np.testing.assert_array_equal(segment(path, 3).labels, head.truth)
+
+
 def test_a_dark_tissue_at_the_edge_is_no_air(tmp_path, head):
     values = np.array([50, 50, 120, 190])[head.truth] + np.random.default_rng(0).normal(0, 9, head.truth.shape)
     nib.Nifti1Image(values, np.eye(4)).to_filename(tmp_path / "a.nii")

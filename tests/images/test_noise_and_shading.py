@@ -71,9 +71,9 @@ def test_large_regions_are_not_taken_for_shading(layout, noise):
     assert accuracy(segment(values, 3, shading="on"), truth) > 0.96
 
 
-@pytest.mark.parametrize("noise", [0, 10])
-def test_a_ramp_is_not_flattened(noise):
-    values = 50 + np.indices((100, 100))[1] + np.random.default_rng(0).normal(0, noise, (100, 100))
+@pytest.mark.parametrize(("start", "noise"), [(50, 0), (50, 10), (0, 1)])
+def test_a_ramp_is_not_flattened(start, noise):
+    values = start + np.indices((100, 100))[1] + np.random.default_rng(0).normal(0, noise, (100, 100))
     assert segment(values, 3).gain is None
 
 
@@ -164,7 +164,8 @@ def test_an_image_without_groups_still_gets_a_useful_count(rgb):
 def test_tissues_that_blend_are_still_counted(seed):
     field = gaussian_filter(np.random.default_rng(seed).normal(size=(40, 40, 24)), 2.5)
     tissues = LEVELS[1 + np.digitize(field, np.quantile(field, [0.1, 0.6]))]
-    assert len(segment(gaussian_filter(tissues * 1.0, 1.5)).sizes) == 3
+    assert len(segment(values := gaussian_filter(tissues * 1.0, 1.5)).sizes) == 3
+    assert len(segment(np.pad(values, 4)).sizes) == 4
 
 
 @pytest.mark.parametrize("seed", range(3))

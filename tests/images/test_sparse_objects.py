@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.ndimage import distance_transform_edt, gaussian_filter, maximum_filter
+from scipy.ndimage import distance_transform_edt, gaussian_filter, label, maximum_filter
 
 from softmeans import load, segment
 
@@ -55,8 +55,15 @@ def test_bright_stars_do_not_hide_faint_ones():
     assert not result.outliers.any()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_crowded_cells_of_unequal_brightness_are_one_class(seed):
+    cells, n = label(discs(25, 7, seed))
+    levels = np.append(0, 30 * np.random.default_rng(seed).uniform(0.7, 1.3, n))
+    np.testing.assert_array_equal(segment(micrograph(levels[cells])).labels, 1 + (cells > 0))
+
+
 def test_each_stain_gets_a_class():
-    first, second = discs(4, 2, 1), discs(4, 2, 2)
+    first, second = discs(4, 8, 1), discs(3, 1, 2)
     result = segment([micrograph(12 * first, seed=1), micrograph(150 * second, seed=2)])
     np.testing.assert_array_equal(result.labels, 1 + first + 2 * second)
 

@@ -4,10 +4,11 @@ from softmeans.io.image.arrays import MOST_BANDS
 from softmeans.io.image.formats import load_format
 from softmeans.io.image.grid import Grid
 from softmeans.io.image.picture import ChannelAxis, Picture
-from softmeans.io.image.reading import Image, Source, is_path, list_sources, read_image
+from softmeans.io.image.reading import ZERO, Image, Source, is_path, list_sources, read_image
 
 __all__ = [
     "MOST_BANDS",
+    "ZERO",
     "ChannelAxis",
     "Grid",
     "Image",

@@ -15,6 +15,7 @@ from softmeans.io.image.grid import Grid
 from softmeans.io.image.picture import RGB, ChannelAxis, Picture, check_size
 
 Source = Any  # a path, an array, or a list of either that act as channels
+ZERO = "exactly zero"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Image:
     lossy: bool  # a JPEG
     n_sources: int  # the files or arrays that gave its channels
     is_rounded: bool  # whether it was stored as whole numbers
+    zeros: np.ndarray | None  # a medical volume's, if they were left out for want of a mask
 
     @property
     def is_rgb(self) -> bool:
@@ -56,8 +58,8 @@ def read_image(source: Source, mask: Source = None, channel_axis: ChannelAxis = 
     gaps |= picture.gaps
     if values.dtype.kind == "f":
         gaps["NaN or infinite"] = _not_finite(values, channels)
-    if mask is None and picture.zeros is not None:
-        gaps["exactly zero"] = picture.zeros
+    if (zeros := picture.zeros if mask is None else None) is not None:
+        gaps[ZERO] = zeros
     inside, left_out = _leave_out(name, values, gaps)
     return Image(
         name=name,
@@ -73,6 +75,7 @@ def read_image(source: Source, mask: Source = None, channel_axis: ChannelAxis = 
         lossy=picture.lossy,
         n_sources=len(sources),
         is_rounded=values.dtype.kind in "iu",
+        zeros=zeros,
     )
 
 

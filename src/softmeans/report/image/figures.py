@@ -43,7 +43,9 @@ class Preview:
     def draw(self, **options: Any) -> Any:
         from softmeans.plot.images import segmentation
 
-        result, colors = self.result, photo_colors(self.result)
+        # 16-bit grey seldom comes near its white, so it would look black.
+        result = self.result
+        colors = photo_colors(result) if result.image.is_rgb or result.image.white == 255 else None
         return segmentation(
             self._thinned(result.image.values),
             self._thinned(result.labels),

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from softmeans.io.image import MOST_BANDS
+from softmeans.io.image import MOST_BANDS, ZERO
 from softmeans.io.table import shorten, some_of
 from softmeans.report.summary import (
     Column,
@@ -97,7 +97,7 @@ def _smoothing(result: Segmentation, pixels: str) -> str:
 def _pixel_decisions(result: Segmentation, pixels: str) -> Iterator[Decision]:
     """Which pixels were left out or set aside."""
     left_out, fit = result.image.left_out, result.fit
-    if "exactly zero" in left_out:
+    if ZERO in left_out:
         yield Decision("Voxels that are exactly zero were taken for background.", "--mask FILE")
     if AIR in left_out:
         yield Decision(

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from softmeans.io.image import Image
+from softmeans.io.image import ZERO, Image
 from softmeans.solve.gross import MOST_GROSS, is_code
-from softmeans.workflows.image.kinds import is_mri, is_scene
+from softmeans.workflows.image.kinds import is_mri, is_scene, is_signed
 from softmeans.workflows.image.pixels import sample_of
 from softmeans.workflows.options import Codes, split_codes
 
@@ -58,6 +58,14 @@ def without_codes(image: Image, codes: Sequence[float]) -> Image:
             if channel.dtype.kind == "f" and abs(code) > 3.39e38:  # writers round float32's limit in many ways
                 coded |= channel * np.sign(code) > 3.39e38
     return _without(image, CODED, coded)
+
+
+def with_measured_zeros(image: Image) -> Image:
+    """Zero is a value like any other in CT, where it is water. It is a background only if it lines the edge."""
+    if image.zeros is None or ZERO not in image.left_out or _edge(image.zeros).mean() > 0.1 or not is_signed(image):
+        return image
+    inside = image.inside | (image.zeros & np.isfinite(image.values).all(axis=-1))
+    return replace(image, inside=inside, left_out={cause: n for cause, n in image.left_out.items() if cause != ZERO})
 
 
 def _without_fill(image: Image) -> Image:
@@ -123,7 +131,7 @@ def _without_air(image: Image) -> Image:
 
 
 def without_background(image: Image, codes: Sequence[float], fill: bool, air: bool) -> Image:
-    image = without_codes(image, codes)
+    image = without_codes(replace(image, zeros=None), codes)
     image = _without_fill(image) if fill else image
     return _without_air(image) if air else image
 

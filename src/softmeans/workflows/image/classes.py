@@ -156,9 +156,10 @@ def _fit_scaling(rows: np.ndarray, weights: np.ndarray | None, options: FitOptio
 def _check_variety(image: Image, rows: np.ndarray, weights: np.ndarray | None, n_clusters: Count) -> None:
     needed = n_clusters if isinstance(n_clusters, Integral) else 2
     if weights is not None and len(rows) < needed:
+        remedy = "Check" if len(rows) == 1 else "Lower -c, and check"
         raise ValueError(
             f"{image.name} has only {len(rows)} distinct value{'s' * (len(rows) > 1)} to segment, too few for {needed} "
-            "classes. Lower -c, and check that the image and its mask are not swapped."
+            f"classes. {remedy} that the image and its mask are not swapped."
         )
 
 

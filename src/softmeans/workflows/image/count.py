@@ -4,6 +4,7 @@ There is a class for each separate group of uniform regions, and more until they
 objects that stand out from all of those get their own.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from scipy.spatial.distance import cdist
 from softmeans.io.image import Image
 from softmeans.solve.crisp import gaps_between
 from softmeans.solve.gross import MOST_GROSS
-from softmeans.solve.spatial.groups import fewest_centers, separate_groups
+from softmeans.solve.spatial.groups import count_slices, distinct_groups, separate_groups
 from softmeans.solve.spatial.windows import Windows, denoised
 from softmeans.workflows.image.kinds import is_color_photo, is_mri
 from softmeans.workflows.image.objects import Objects, Span, find_faint_objects, find_objects
@@ -22,9 +23,10 @@ from softmeans.workflows.scaling import Scaling
 
 _MOST_GROUPS = 32
 _MOST_SLICES = 8  # of values that form no separate groups
-_UNEXPLAINED, _UNEXPLAINED_IN_PHOTO = 0.25, 0.01  # of the variance
+_UNEXPLAINED, _UNEXPLAINED_IN_PHOTO = 0.22, 0.01  # of the variance
 _NOISE_LEFT = 0.25  # of its variance, at most, after denoising
 _LEAST_WINDOWS = 200
+_LEAST_ZEROS = 0.1  # of the pixels
 _MOST_MIXING = 0.02  # in a uniform window, of the image's variance
 _MOST_OBJECTS = 0.2  # of the pixels of a background
 
@@ -77,8 +79,8 @@ class Content:
 
     @property
     def is_sliced(self) -> bool:
-        """Whether there are more of those classes than separate groups."""
-        return self.n_classes > max(len(self._groups), 1) or (self.n_classes == 1 and not self.objects)
+        """Whether some of those classes only slice a group."""
+        return 0 < len(self._groups) < self.n_classes
 
     def better_count(self, scanned: Any) -> int | None:
         """What to fit in place of the count that an estimator chose from single pixels; None if that one stands."""
@@ -86,6 +88,10 @@ class Content:
         if structure is None or not len(self._groups) or (self.n_classes == 1 and not self.objects):
             return None
         count = self.n_classes + (len(self.objects) or n_rare)
+        # An image that was masked with zeros has nearly all its variance between them and its subject.
+        if np.mean(~self._windows.middles.any(axis=1)) > _LEAST_ZEROS and not self.is_background:
+            subject = replace(self.image, inside=self.image.inside & self.image.values.any(axis=-1))
+            count = max(count, 1 + Content(subject, self.scaling, None).n_classes)
         if is_color_photo(self.image):
             count = min(count, _MOST_SLICES)
         # Thin classes fill no window, but single pixels may show them.
@@ -129,7 +135,8 @@ class Content:
             return means[:0]
         # A level that is always exactly the same would have no width to measure a valley by.
         blur = np.maximum(0.02 * self._deviations, 0.1 * self._step)
-        return separate_groups(means[self._is_uniform(1.5)], blur, self._most_groups)
+        means = means[self._is_uniform(1.5)]
+        return distinct_groups(means, separate_groups(means, blur, self._most_groups))
 
     @cached_property
     def _large_groups(self) -> list[np.ndarray]:
@@ -162,7 +169,7 @@ class Content:
             return 1
         share = _UNEXPLAINED_IN_PHOTO if is_color_photo(self.image) else _UNEXPLAINED
         allowed = share * pixels.var(axis=0).sum() + _NOISE_LEFT * self._noise
-        return len(fewest_centers(pixels, allowed, max(self.count or 0, _MOST_SLICES)))
+        return count_slices(pixels, allowed, max(self.count or 0, _MOST_SLICES))
 
     @cached_property
     def _body(self) -> Windows:

@@ -8,9 +8,15 @@ from typing import Any
 from softmeans.engine.threads import thread_count
 from softmeans.io.image import ChannelAxis, Image, Source, read_image
 from softmeans.solve.spatial.shading import Shading
-from softmeans.workflows.image.background import find_codes, parse_codes, without_background, without_codes
+from softmeans.workflows.image.background import (
+    find_codes,
+    parse_codes,
+    with_measured_zeros,
+    without_background,
+    without_codes,
+)
 from softmeans.workflows.image.classes import PixelFit, fit_classes
-from softmeans.workflows.image.kinds import is_mri
+from softmeans.workflows.image.kinds import is_mri, is_signed
 from softmeans.workflows.image.model import ImageModel
 from softmeans.workflows.image.neighbors import Neighborhood, noise_outnumbers_objects, spatial_for, takes_neighbors
 from softmeans.workflows.image.pixels import sample_of, training_rows
@@ -42,7 +48,8 @@ class ImageOptions(FitOptions):
 def fit_image(source: Source, options: ImageOptions) -> Segmentation:
     estimator, names = check_options(options)
     options.progress("Reading")
-    image = without_codes(read_image(source, options.mask, options.channel_axis), codes := parse_codes(options.missing))
+    image, codes = read_image(source, options.mask, options.channel_axis), parse_codes(options.missing)
+    image = without_codes(with_measured_zeros(image), codes)
     found = find_codes(image, not isinstance(estimator.n_clusters, Integral)) if options.outliers == "auto" else []
     image = without_background(image, found, fill=options.outliers == "auto", air=options.mask is None)
     if options.scale == "auto":
@@ -75,7 +82,7 @@ def fit_image(source: Source, options: ImageOptions) -> Segmentation:
         reference=shading.reference if shading and (shading.gain or is_mri(image)) else None,
         codes=codes + found,
         finds_fill=options.outliers == "auto",
-        finds_air=True,
+        finds_air=not is_signed(image),
     )
     result = Segmentation(model, image, neighborhood, options.progress, fit)
     model.means, model.reach = result.comparison.scaled_means, result.comparison.reach

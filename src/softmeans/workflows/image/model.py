@@ -35,6 +35,11 @@ class ImageModel(Model):
         """Classes × channels, in the image's units."""
         return self.scaling.invert(self.estimator.cluster_centers_)
 
+    @property
+    def is_signed(self) -> bool:
+        """Whether it was fitted on signed values, such as CT's, which have no air. Format 1 did not look."""
+        return self.smooth_by_spacing and not self.finds_air
+
     def outliers(self, rows: np.ndarray, n_threads: int) -> np.ndarray:
         """Which of pixels × channels are gross."""
         return self._on_threads(n_threads).flag_outliers(np.nan_to_num(self.scaling.apply(rows)))

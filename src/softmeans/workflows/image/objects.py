@@ -1,25 +1,23 @@
 """Finds sparse objects, such as cells, stars and lesions. A plain fit would sooner slice the background's noise."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
 from softmeans.io.image import Image
 from softmeans.solve.gross import is_code
-from softmeans.solve.spatial.groups import fewest_centers
 from softmeans.solve.spatial.windows import draw_places
 from softmeans.workflows.image.pixels import sample_of
 
-_MOST_PIXELS, _FEWEST_PIXELS = 5_000, 5
+_MOST_PIXELS, _FEWEST_PIXELS = 20_000, 5
 _MOST_KINDS = 4
-_KIND_WIDTH = 0.15  # the variance of its directions
+_ALIKE = 0.6  # the cosine between two directions
 _CLEAR = 1.2  # a height; the tail of a skewed noise stays lower
 _SHARE = 0.15  # of a fit's weight
 
@@ -88,16 +86,11 @@ class _Candidates(NamedTuple):
 
     def by_kind(self, image: Image, chosen: np.ndarray | bool = True) -> list[Objects]:
         pixels = image.values[*self.places.T]
-        chosen = chosen & ~is_code(pixels).any(axis=1)
-        if np.count_nonzero(chosen) < _FEWEST_PIXELS:
-            return []
-        pixels, excess = pixels[chosen], self.excess[chosen]
+        kept = np.logical_and(chosen, ~is_code(pixels).any(axis=1))
+        pixels, excess = pixels[kept], self.excess[kept]
         heights = np.abs(excess).max(axis=1)
-        is_peak = heights >= self.highest_beside[chosen]
-        directions = excess / np.maximum(np.linalg.norm(excess, axis=1, keepdims=True), 1e-30)
-        kinds = cdist(directions, fewest_centers(directions, _KIND_WIDTH, _MOST_KINDS)).argmin(axis=1)
-        members = [kinds == kind for kind in np.argsort(-np.bincount(kinds), kind="stable")]
-        found = [_weighed(pixels[at], 1 + heights[at], is_peak[at]) for at in members if at.sum() >= _FEWEST_PIXELS]
+        is_peak = heights >= self.highest_beside[kept]
+        found = [_weighed(pixels[at], 1 + heights[at], is_peak[at]) for at in islice(_kinds(excess), _MOST_KINDS)]
         return [objects for objects in found if objects.height >= _CLEAR]
 
 
@@ -136,6 +129,19 @@ def with_objects(
         np.concatenate([rows[within], *(each.pixels for each in kinds)]),
         np.concatenate([weights, *(each_kind * each.weights for each in kinds)]),
     )
+
+
+def _kinds(excess: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows that stand out most in the commonest channel and sign, with all of like direction; and so on."""
+    channels = np.abs(excess).argmax(axis=1)
+    ways = 2 * channels + (excess[np.arange(len(excess)), channels] > 0)
+    lengths, is_left = np.linalg.norm(excess, axis=1), np.ones(len(excess), bool)
+    while (counts := np.bincount(ways[is_left], minlength=1)).max() >= _FEWEST_PIXELS:
+        members = is_left & (ways == counts.argmax())
+        mean = excess[members].mean(axis=0)
+        members |= is_left & (excess @ mean > _ALIKE * lengths * np.linalg.norm(mean))
+        is_left &= ~members
+        yield members
 
 
 def _weighed(pixels: np.ndarray, heights: np.ndarray, is_peak: np.ndarray) -> Objects:

@@ -8,7 +8,7 @@ from softmeans.engine.threads import thread_count
 from softmeans.io.image import ChannelAxis, Image, Source, read_image
 from softmeans.io.table import some_of
 from softmeans.solve.spatial.shading import Shading
-from softmeans.workflows.image.background import parse_codes, without_background
+from softmeans.workflows.image.background import parse_codes, with_measured_zeros, without_background
 from softmeans.workflows.image.fitting import check_choices
 from softmeans.workflows.image.model import ImageModel
 from softmeans.workflows.image.neighbors import Neighborhood, spatial_for
@@ -48,6 +48,7 @@ def predict_image(model: ImageModel, source: Source, options: PredictOptions) ->
 def prepare(model: ImageModel, source: Source, options: PredictOptions) -> tuple[Image, Shading | None]:
     """A new image, with the model's channels and without its background, and its gain."""
     image = _matched(model, read_for(model, source, options))
+    image = with_measured_zeros(image) if model.is_signed else image
     codes = [*model.codes, *parse_codes(options.missing)]
     image = without_background(image, codes, model.finds_fill, model.finds_air and options.mask is None)
     choice = model.shading

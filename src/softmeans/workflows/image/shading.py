@@ -14,6 +14,7 @@ from softmeans.workflows.image.pixels import pixel_rows, reversed_axes, slabs, w
 from softmeans.workflows.scaling import Scaling
 
 _SLAB_PIXELS = 1 << 19
+_MOST_SHADING = 5.0  # a stronger gain would turn the noise in its dark parts into objects
 _FAR_ABOVE = 3.0  # objects of this height show through any shading
 # Past these, an image is a spectrum, a time series or a quantised picture, and the search for shading is slow.
 _MOST_CHANNELS, _MOST_CLASSES = 8, 16
@@ -44,7 +45,7 @@ def background_shading(content: Content, choice: str, n_threads: int) -> tuple[S
     if choice == "off" or not content.is_one_surface or any(each.height > _FAR_ABOVE for each in content.objects):
         return None
     shading = find_shading(image, choice, content.scaling, np.median(windows_of(image).middles, axis=0)[None])
-    if not (shading and shading.gain):
+    if not (shading and shading.gain) or (shading.high > _MOST_SHADING * shading.low).any():
         return None
     flat = Content(corrected(image, shading, n_threads), content.scaling, content.count)
     return (shading, flat.image) if flat.shows_objects else None
