@@ -15,7 +15,7 @@ _AHEAD = 2
 _BAR_GAP = 2.5  # what halving an even bar scores
 _HIGH_GAP = 3.5
 _EMPTY_CUT, _SURE_JUMP = 0.01, 10
-_SAME, _LESS, _FAR_LESS = 0.9, 0.6, 0.35  # as ratios of leaks
+_SAME, _FAR_LESS = 0.9, 0.35  # as ratios of leaks
 _LEAST_SHARE = 0.15  # of the weight outside the largest cluster, so that a cloud's tail does not count as structure
 _APART = 0.01  # the share of its links that leaves a separate cluster
 
@@ -29,7 +29,7 @@ def cost_gaps(costs: np.ndarray, n_nodes: int) -> dict[int, float]:
     for count in range(2, len(costs) - _AHEAD + 1):
         ahead = added[count - 1 : count - 1 + _AHEAD]
         if ahead.max() < 0.9:  # beyond that, only groups too small to count are left
-            gaps[count] = float(ahead.mean() + chance) / (added[count - 2] + chance)
+            gaps[count] = float(ahead.mean() + chance) / (max(added[count - 2], costs[count - 1] / count) + chance)
     return gaps
 
 
@@ -79,7 +79,7 @@ def _beats_scan(
 
     if scan.structure == "none":
         is_tail = np.bincount(labels, graph.weights).max() > (1 - _LEAST_SHARE) * graph.n_nodes
-        return not is_tail and (is_sure or (structure == "separate" and against(count) < _LESS))
+        return not is_tail and (is_sure or (structure == "separate" and against(count) < _FAR_LESS))
     if count >= best:
         return against(best) < (1 if is_sure and count > best else _FAR_LESS)
     # Clusters that touch always leak more than the round groups that they form. Among many features, most touch.

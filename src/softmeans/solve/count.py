@@ -31,6 +31,7 @@ _SCAN_TOL = 0.05
 _SEEDS_SUFFICE = 50  # up to this many features, so many seeds leave no cluster without one
 _SMALL = 0.05  # of the mean weight. A smaller cluster counts only behind a valley.
 _COUNTED = 0.8  # of the clusters. If more are strays, the count is too high.
+_TWINS_IN_DOUBT = 4
 _FEW_POINTS = 16
 _DISTINCT = 0.62  # the least distance between a catalogue's centres, over the radius of the data
 
@@ -89,10 +90,10 @@ class _Ladder:
         return bool(rise > self.noise / 2 and is_highest)
 
     def best(self, counts: np.ndarray) -> int:
-        """The finest high peak. Data with structure at every scale have none, and there each cluster must earn more."""
+        """The finest high peak. Faint structure and structure at every scale have none: each cluster must earn more."""
         excess = self.excess[counts - 1]
         high, peaks = counts[excess >= 0.85 * excess.max()], self.peaks()
-        if counts[excess.argmax()] in peaks:
+        if counts[excess.argmax()] in peaks and excess.max() > 2 * self.noise:
             return max(count for count in peaks if count in high)
         return int(counts[(excess / np.sqrt(counts)).argmax()])
 
@@ -109,10 +110,15 @@ def _climb(rows: ArrayRows, top: int, twins: Twins, rng: np.random.Generator, mo
         monitor.report("count", top - count, partitions[-1].means, float(partitions[-1].cost.sum()))
     partitions.reverse()
     silhouettes, n_counted = map(np.array, zip(*(silhouette(rows, each) for each in partitions), strict=True))
-    has_strays = n_counted < _COUNTED * np.arange(1, top + 1)
-    excess, too_fine = silhouettes - twins.silhouettes(top), max(rows.n_rows // 4, math.isqrt(rows.n_rows), 2)
-    has_strays[too_fine:] = True  # clusters of two or three rows arise by chance
-    excess[has_strays] = excess[has_strays].clip(max=0)
+    is_eligible = n_counted >= _COUNTED * np.arange(1, top + 1)
+    is_eligible[max(rows.n_rows // 4, math.isqrt(rows.n_rows), 2) :] = False  # two or three rows cluster by chance
+
+    def excess_over(n_twins: int) -> np.ndarray:
+        return (silhouettes - twins.silhouettes(top, n_twins)).clip(max=np.where(is_eligible, np.inf, 0))
+
+    excess = excess_over(1)
+    if len(cloud_centers) == 1 and excess.max() > twins.noise / 2:  # the twins alone decide
+        excess = excess_over(_TWINS_IN_DOUBT)
     return _Ladder(partitions, silhouettes, n_counted, excess, twins.noise, relax(rows, cloud_centers, most_steps=2))
 
 

@@ -51,7 +51,7 @@ class Twins:
         shares = rows.weights / rows.weights.sum()
         size = round(1 / (shares**2).sum())  # as in `_sizes`
         self._size = int(min(max(size, min(rows.weights.sum(), _FEWEST_ROWS), 2), _MOST_ROWS))
-        self.noise = 0.022 + 0.4 / size**0.5  # the excess that a single cloud reaches by chance
+        self.noise = 0.015 + 0.4 / size**0.5  # the excess that a single cloud reaches by chance
 
     @cached_property
     def _values(self) -> np.ndarray:
@@ -100,12 +100,16 @@ class Twins:
             found.append(silhouette(rows, partition)[0])
         return np.array(found[::-1])
 
-    def silhouettes(self, top: int) -> np.ndarray:
-        """The best twin's silhouette at each count from 1 to `top`."""
+    def silhouettes(self, top: int, n_skewed: int = 1) -> np.ndarray:
+        """The better twin's silhouette at each count from 1 to `top`.
+
+        Skewed twins vary widely. Several of them give their mean plus a standard deviation.
+        """
         if top < 2:
             return np.zeros(top)
-        counts = [*(count for count in _COUNTS if count < top), top]
-        best = np.max([self._scan(draw(), counts) for draw in self._kinds], axis=0)
+        counts, (box, skewed) = [*(count for count in _COUNTS if count < top), top], self._kinds
+        first, *scans = (self._scan(draw(), counts) for draw in [box, *[skewed] * n_skewed])
+        best = np.maximum(first, np.mean(scans, axis=0) + np.std(scans, axis=0, ddof=min(n_skewed - 1, 1)))
         return np.interp(np.log(np.arange(1, top + 1)), np.log([1, *counts]), [0, *best])
 
 
