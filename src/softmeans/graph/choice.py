@@ -99,13 +99,16 @@ def _by_gaussians(contest: Contest) -> Contest:
 
 
 def _by_needles(contest: Contest) -> Contest:
-    """Raise the count to that of ellipses which valleys part in their own metric."""
+    """Take the count of ellipses that valleys part in their own metric. The scans join such clusters, or slice them."""
     problem, sample, scan = contest.problem, contest.sample, contest.problem.scan
     if not scan or sample.rows.units.cosine or (contest.is_possible and contest.winner.shape == "free"):
         return contest
     nodes = sample.rows.take(sample.graph.first_rows)
     labels = needle_labels(nodes, sample.graph.weights, problem.rng("needles"), sample.rows.n_threads)
-    if (count := int(labels.max()) + 1) <= scan.best or count not in scan.centers:
+    count = int(labels.max()) + 1
+    if count not in scan.centers or scan.best / 2 <= count <= scan.best:
         return contest
-    finer = replace(_recounted(contest, count, structure="separate"), known_start=labels)
-    return finer if finer.is_possible and finer.winner.shape == "elliptical" else contest
+    needles = replace(_recounted(contest, count, structure="separate"), known_start=labels)
+    if not needles.is_possible or (count < scan.best and needles.elliptical.score < contest.elliptical.score):
+        return contest
+    return needles if needles.winner.shape == "elliptical" else contest
