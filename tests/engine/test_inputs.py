@@ -4,6 +4,8 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -19,6 +21,24 @@ def test_a_polars_frame_behaves_as_a_pandas_one(iris):
         FuzzyCMeans(3).fit(frame.with_columns(day=date(2020, 1, 1)))
     with pytest.raises(ValueError, match=r"LazyFrame.*collect"):
         FuzzyCMeans(3).fit(frame.lazy())
+
+
+@pytest.mark.parametrize("make", [pa.table, pa.record_batch])
+@pytest.mark.parametrize("cell", ["text", "1", date(2020, 1, 1), [1.0, 2.0]])
+def test_an_arrow_table_names_its_columns_that_are_not_numbers(make, cell, iris):
+    columns = dict(zip("abcd", iris.T, strict=True)) | {"flag": iris[:, 0] > 6, "count": np.arange(150) % 2}
+    expected = FuzzyCMeans(3).fit_predict(pd.DataFrame(columns))
+    assert_array_equal(FuzzyCMeans(3).fit_predict(make(columns)), expected)
+    with pytest.raises(ValueError, match=r"not numbers: \['other'\]"):
+        FuzzyCMeans(3).fit(make(columns | {"other": [cell] * 150}))
+
+
+def test_a_sparse_pandas_frame_is_refused_with_remedies_that_work(iris):
+    frame = pd.DataFrame(iris).astype(pd.SparseDtype(float, 0))
+    with pytest.raises(ValueError, match=r"sparse pandas frame.*to_dense.*to_coo"):
+        FuzzyCMeans(3).fit(frame)
+    for X in (frame.sparse.to_dense(), frame.sparse.to_coo()):
+        assert_array_equal(FuzzyCMeans(3).fit_predict(X), FuzzyCMeans(3).fit_predict(iris))
 
 
 @pytest.mark.parametrize("X", ["rows.csv", Path("rows.csv"), {"a": [1, 2]}, None])

@@ -1,7 +1,7 @@
 """Checks of users' data and weights, and the choice of a back end for them."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
 from typing import Any
 
@@ -18,8 +18,12 @@ from softmeans.engine.units import result_dtype
 from softmeans.estimators.validation import check_choice
 
 
+def _library_of(X: Any) -> str:
+    return type(X).__module__.partition(".")[0]
+
+
 def is_dask(X: Any) -> bool:
-    return type(X).__module__.partition(".")[0] == "dask"
+    return _library_of(X) == "dask"
 
 
 def _is_tensor(X: Any) -> bool:
@@ -61,6 +65,22 @@ def check_output(estimator: Any, X: Any) -> None:
         check_in_memory(X, f"set_output(transform={output!r})", ", or use set_output(transform='default')")
 
 
+def _is_number_type(kind: Any) -> bool:
+    """Whether a Polars or Arrow column of this type holds numbers or flags."""
+    if hasattr(kind, "is_numeric"):
+        return kind.is_numeric() or str(kind) == "Boolean"
+    from pyarrow import types
+
+    return types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind) or types.is_boolean(kind)
+
+
+def _typed_columns(X: Any) -> Iterable[tuple[str, Any]]:
+    """The names and types of a Polars or Arrow table's columns; none for anything else."""
+    if _library_of(X) not in ("polars", "pyarrow") or not hasattr(X, "schema"):
+        return ()
+    return X.schema.items() if isinstance(X.schema, Mapping) else zip(X.schema.names, X.schema.types, strict=True)
+
+
 def _not_numbers(columns: list[Any]) -> ValueError:
     return ValueError(
         f"X has columns that are not numbers: {columns[:10]}. Drop them, or let softmeans.cluster_table choose."
@@ -82,10 +102,14 @@ def as_numbers(X: Any, estimator: Any = None) -> np.ndarray:
         X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32)), np.nan)
     kinds: Any = getattr(getattr(X, "dtypes", None), "items", tuple)()
     others = {name: dtype for name, dtype in kinds if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf")}
-    if type(X).__module__.partition(".")[0] == "polars" and hasattr(X, "schema"):  # its dates would pass as day counts
-        named = [name for name, kind in X.schema.items() if not (kind.is_numeric() or str(kind) == "Boolean")]
-        if named:
-            raise _not_numbers(named)
+    # Dates would pass as day counts, so these tables are checked before they are converted.
+    if named := [name for name, kind in _typed_columns(X) if not _is_number_type(kind)]:
+        raise _not_numbers(named)
+    if _library_of(X) == "pandas" and hasattr(X, "sparse"):  # only if every column is sparse
+        raise ValueError(
+            "X is a sparse pandas frame. Pass X.sparse.to_dense() or, if the cells left out are zeros, "
+            "X.sparse.to_coo(), which stays sparse."
+        )
     try:
         # A frame of plain numbers skips scikit-learn's slow look at each column.
         plain = X.to_numpy() if hasattr(X, "iloc") and X.ndim == 2 and not others else X
