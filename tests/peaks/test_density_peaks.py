@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from softmeans import DensityPeaks
-from softmeans.peaks import pairs, tree, walk
+from softmeans.peaks import chains, pairs, tree, walk
 from softmeans.peaks.density import SETTINGS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -173,6 +173,53 @@ def test_lone_far_rows_are_not_peaks_but_a_compact_far_group_is(density, n_featu
     assert not model.outliers_[:600].any()
     with_group = DensityPeaks(4, density=density).fit(np.vstack([X, X[truth == 0][:8] + 500]))
     assert with_group.peak_indices_.max() >= 600
+
+
+@pytest.mark.parametrize("n_features", [2, 3, 8, 20])
+@pytest.mark.parametrize(("share", "copies"), [(0.05, 1), (0.3, 1), (0.05, 3)])
+def test_a_uniform_background_takes_no_peak(n_features, share, copies):
+    centers = np.pad([[0, 0], [8, 0], [0, 8], [8, 8]], [(0, 0), (0, n_features - 2)])
+    for seed in range(8):
+        X, truth = make_blobs(800, centers=centers, random_state=seed)
+        noise = np.random.default_rng(seed).uniform(-10, 18, (int(800 * share), n_features))
+        weights = np.full(len(X) + len(noise), copies)
+        labels = DensityPeaks(4).fit(np.vstack([X, noise]), sample_weight=weights).labels_
+        assert adjusted_rand_score(truth, labels[:800]) > 0.95
+
+
+@pytest.mark.parametrize("n_features", [2, 5, 20])
+@pytest.mark.parametrize(("size", "spread"), [(5, 1), (20, 1), (12, 3), (60, 5)])
+def test_a_small_or_sparse_cluster_beside_dense_ones_keeps_its_peak(n_features, size, spread):
+    centers = np.eye(3, n_features, -1) * [[0], [12], [10 * (1 + spread)]]
+    for seed in range(8):
+        X, truth = make_blobs([600, 600, size], centers=centers, cluster_std=[1, 1, spread], random_state=seed)
+        model = DensityPeaks(3).fit(X)
+        assert sorted(truth[model.peak_indices_]) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("density", ["adaptive", "knn", "gaussian"])
+def test_a_few_copies_of_a_missing_value_code_are_no_peak(density):
+    X, _ = make_blobs(900, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    X = np.vstack([X, np.full((3, 2), -999)])
+    model = DensityPeaks(3, density=density).fit(X)
+    assert model.peak_indices_.max() < 900
+    assert np.flatnonzero(model.outliers_).tolist() == [900, 901, 902]
+    assert not DensityPeaks(3, density=density, outliers="keep").fit(X).outliers_.any()
+
+
+def test_in_a_tiny_table_a_pair_of_rows_is_a_cluster():
+    X = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 40, 41, 80, 81.5])[:, None]
+    assert np.bincount(DensityPeaks(3).fit_predict(X)).tolist() == [10, 2, 2]
+
+
+@pytest.mark.parametrize("reach", [1, 5, 300])
+def test_sums_over_followers_equal_a_walk_up_each_chain(reach):
+    random = np.random.default_rng(reach)
+    parents, values = np.maximum(np.arange(300) - random.integers(1, reach + 1, 300), 0), random.random(300)
+    expected = values.copy()
+    for item in range(299, 0, -1):
+        expected[parents[item]] += expected[item]
+    np.testing.assert_allclose(chains.led_sums(parents, [values])[0], expected)
 
 
 @every_density

@@ -11,7 +11,6 @@ from softmeans.engine.units import result_dtype
 from softmeans.estimators import inputs, validation
 from softmeans.peaks.clustering import find_peaks
 from softmeans.peaks.density import SETTINGS, Density
-from softmeans.solve.gross import gross_limit
 
 _KAPPA = 1.5
 
@@ -39,7 +38,8 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     kappa : float, default=1.5
         For the adaptive densities, scales the gap (or radius) at which a neighbourhood ends.
     outliers : {"auto", "keep"}, default="auto"
-        With "auto", a lone far row is not a peak. "keep" ranks all rows alike, as the papers do.
+        With "auto", a row that leads under five rows, or a patch of sparse background, yields to the peak of
+        a real group. "keep" ranks all rows alike, as the papers do.
     random_state : int, generator or None, default=0
         Picks the rows from which the default cutoff and the gap are estimated, past 5,000 distinct rows.
     n_jobs : int, optional
@@ -54,7 +54,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     labels_, density_, separation_ : ndarray of shape (n_samples,)
         Each row's cluster, its density, and its separation in the units of X.
     outliers_ : ndarray of shape (n_samples,)
-        True for the lone far rows.
+        True for the rows that were passed over as peaks.
     """
 
     def __init__(
@@ -87,8 +87,7 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
         X = inputs.check_complete(self, X, reset=True)
         weights = inputs.check_weights(sample_weight, len(X))
         array_stats(X, weights, n_threads).check()
-        limit = gross_limit if self.outliers == "auto" else None
-        peaks = find_peaks(X, weights, int(self.n_clusters), density, limit, offset, n_threads)
+        peaks = find_peaks(X, weights, int(self.n_clusters), density, self.outliers == "auto", offset, n_threads)
         self.peak_indices_, self.labels_, self.density_, self.separation_, self.outliers_ = peaks
         self.cluster_centers_ = np.array(X[peaks.indices], result_dtype(X.dtype))
         return self

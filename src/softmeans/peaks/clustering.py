@@ -1,11 +1,11 @@
 """From rows to their densities, separations, peaks and labels."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from softmeans.peaks.chains import follow_parents
+from softmeans.peaks.credit import credits
 from softmeans.peaks.denser import nearest_denser
 from softmeans.peaks.density import Density
 from softmeans.peaks.distinct import first_appearances
@@ -17,7 +17,6 @@ from softmeans.peaks.wide import Lists
 # Lighter rows would make a neighbourhood of a given weight arbitrarily long.
 _LEAST_WEIGHT = 1 / 64
 _RECHECKED = 2048
-_COMPACT = 0.1  # of a far group's distance from the rest
 
 
 class Peaks(NamedTuple):
@@ -35,14 +34,13 @@ def find_peaks(
     weights: np.ndarray | None,
     n_clusters: int,
     density: Density,
-    gross_limit: Callable[[np.ndarray, np.ndarray], float] | None,
+    discounts_strays: bool,
     offset: float,
     n_threads: int,
 ) -> Peaks:
     """Cluster finite rows. `offset`, between 0 and 1, places the sample that stands in for many rows.
 
-    `gross_limit` gives, for weighted distances, the one beyond which a distance is gross. With it, a lone far row is
-    a peak only if there are too few other rows.
+    With `discounts_strays`, `credits` cap the densities, and the rows that lose a peak by it are the outliers.
     """
     counts = np.ones(len(X)) if weights is None else weights
     used = np.flatnonzero(counts)
@@ -65,17 +63,19 @@ def find_peaks(
     densities, by_density = density.of(tree, lists, offset, n_threads)
     ranks = _inverse(by_density)
     separations, parent_ranks = _separate(tree, lists, ranks, densities, n_clusters, n_threads)
-    parents, lone = by_density[parent_ranks], np.zeros(len(ranks), bool)
-    if gross_limit:
-        lone = _are_lone(separations, parents, gross_limit(separations, tree.row_weights))
-        lone &= (tree.row_weights < 2) & (ranks > 0)
-    peaks = _most_prominent(np.where(lone, -1, densities * separations), separations, ranks, n_clusters)
+    parents, claimed = by_density[parent_ranks], densities
+    if discounts_strays:
+        claimed = np.minimum(densities, densities.max() * credits(separations, parents, tree.row_weights, n_clusters))
+    peaks = _most_prominent(claimed * separations, separations, ranks, n_clusters)
+    scores = densities * separations
+    passed_over = scores > scores[peaks].min()
+    passed_over[peaks] = False
     peaks = peaks[np.lexsort(tree.rows(peaks).T[::-1])]
     labels = follow_parents(parents, peaks)
 
     rows, positions = firsts[tree.order], _inverse(tree.order)[copy_of]
     result = Peaks(rows[peaks], np.empty(len(X), np.int32), np.zeros(len(X)), np.zeros(len(X)), np.zeros(len(X), bool))
-    result.outliers[rows] = lone
+    result.outliers[used] = passed_over[positions]
     result.labels[used], result.density[used], result.separation[rows] = (
         labels[positions],
         densities[positions],
@@ -117,13 +117,6 @@ def _separate(
     densest = np.flatnonzero(ranks == 0)
     separations[densest] = np.sqrt(around(tree, as_leaves(tree.rows(densest)), 1, np.inf, 1).inner.clip(0))
     return separations, parents
-
-
-def _are_lone(separations: np.ndarray, parents: np.ndarray, limit: float) -> np.ndarray:
-    """The rows whose separation is gross, and which no row joins from nearby."""
-    lone = separations > limit
-    lone[parents[separations <= np.maximum(limit, _COMPACT * separations[parents])]] = False
-    return lone
 
 
 def _most_prominent(scores: np.ndarray, separations: np.ndarray, ranks: np.ndarray, count: int) -> np.ndarray:
