@@ -86,6 +86,13 @@ def test_flags_and_measurements_can_each_hold_a_grouping(rng):
     assert adjusted_rand_score(2 * KIND + side, cluster_table(frame, 6).labels) > 0.9
 
 
+@pytest.mark.parametrize("n_clusters", ["auto", 4])
+def test_a_rare_group_that_only_a_flag_marks_is_found(measured, n_clusters):
+    is_marked = np.arange(N_ROWS) < 6
+    labels = cluster_table(measured.assign(marker=1 * is_marked), n_clusters).labels
+    assert np.array_equal(labels == labels[0], is_marked)
+
+
 def test_a_marker_that_stands_apart_from_zero_is_a_measurement(rng):
     is_marked = KIND == 0
     X = np.column_stack([is_marked * rng.normal(10, 1, N_ROWS), rng.normal(size=(N_ROWS, 2))])

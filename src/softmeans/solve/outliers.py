@@ -12,7 +12,7 @@ from softmeans.solve.gross import MOST_GROSS, gross_limit, is_code
 from softmeans.solve.seeding import even_picks
 
 _MEDIAN_ROWS = 127
-_FEWEST_IN_GROUP = 5
+FEWEST_IN_GROUP = 5
 _FLAG = 0.9
 _GROUP_SEEDS = 32
 _CHANCE, _GAP = 1e-4, 1.5
@@ -103,7 +103,7 @@ def _group_round(sample: ArrayRows, used: np.ndarray, seed: int, widest: float, 
     # A row counts as several only if it outweighs the usual one: a typo stays one row under population weights.
     sizes = np.maximum(cumulative / np.median(sample.weights[used]), np.arange(1, len(used) + 1))[:-1]
     possible = (lengths[:-1] <= widest) & (cumulative[:-1] <= 2 * MOST_GROSS * cumulative[-1])
-    possible &= (sizes >= _FEWEST_IN_GROUP) & (lengths[1:] > _GAP * lengths[:-1])
+    possible &= (sizes >= FEWEST_IN_GROUP) & (lengths[1:] > _GAP * lengths[:-1])
     with np.errstate(divide="ignore", invalid="ignore"):
         # The chance that so many of the rows within one distance all lie within the lesser one.
         log_chance = (sizes - 1) * np.log(lengths[:-1] / lengths[1:])

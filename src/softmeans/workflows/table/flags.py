@@ -1,11 +1,13 @@
 """How much a flag counts. As z-scores, its values would look like a gap that parts every cluster in two.
 
-A flag is a column that is mostly one or two values: sex, a rare event, or a detection limit. It keeps only the
+A flag is a column that is mostly one or two values: sex, a batch, or a detection limit. It keeps only the
 variance that it shares with the other columns, so flags that agree still make clusters.
 """
 
 import numpy as np
 
+from softmeans.solve.gross import MOST_GROSS
+from softmeans.solve.outliers import FEWEST_IN_GROUP
 from softmeans.workflows.blocks import sample_positions
 from softmeans.workflows.table.features import Features
 from softmeans.workflows.table.relatedness import shared_deviations
@@ -38,6 +40,8 @@ def weigh_flags(features: Features, X: np.ndarray, rows: np.ndarray, named: bool
 def _is_flag(column: np.ndarray) -> bool:
     values, counts = np.unique(column[~np.isnan(column)].astype(np.float64), return_counts=True)
     shares = np.sort(counts / counts.sum())
+    if len(values) > 1 and FEWEST_IN_GROUP <= counts.sum() - counts.max() <= MOST_GROSS * counts.sum():
+        return False  # it marks a rare group, and parts no cluster in two
     if len(values) < 3:
         return len(values) > 0  # one value, if the sample has missed a rare other
     if shares[-1] < 0.5:
