@@ -38,6 +38,11 @@ class Candidate(NamedTuple):
     is_gaussian: bool = False  # its mixture describes the rows as well as any model could
     fit: EllipticalFit | None = None
 
+    @property
+    def is_tied(self) -> bool:
+        """Whether it is a mixture whose clusters share one covariance."""
+        return self.fit is not None and self.fit.covariance == "tied"
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -103,6 +108,10 @@ class Contest:
 
     @cached_property
     def elliptical(self) -> Candidate:
+        return max(self._mixtures, key=self._merit)
+
+    @cached_property
+    def _mixtures(self) -> list[Candidate]:
         """Every start and kind of covariance takes a few steps, and the two best go on."""
         rows, count, starts = self.sample.rows, self.problem.n_clusters, self._starts()
         correlated = rows.n_rows * count * rows.n_features**2 <= _MOST_CORRELATED_WORK
@@ -116,9 +125,9 @@ class Contest:
         tried.sort(key=self._merit)
         tried[-2:] = map(self._finished, tried[-2:])
         likeliest = max(tried, key=lambda mixture: mixture.score)
-        if likeliest.fit and likeliest.fit.covariance == "tied":
+        if likeliest.is_tied:
             tried.append(self._in_own_metric(self._finished(likeliest)))
-        return max(tried, key=self._merit)
+        return tried
 
     def _finished(self, mixture: Candidate) -> Candidate:
         fit = mixture.fit
@@ -167,5 +176,8 @@ class Contest:
         # On a line every cluster is an interval, and the widest gap is often chance.
         if self.sample.rows.n_features == 1 or any(candidate.is_gaussian for candidate in self.compared):
             return self._simple
-        is_better = self._leaks_less(self.free, self._simple) and self._leaks_less(self.free, self.round)
-        return self.free if is_better else self._simple
+        rivals = [self.round, self._simple]
+        if not self.sample.has_density and not self.sample.rows.units.cosine:
+            # Gaps that flat boundaries can follow are no sign of another shape.
+            rivals += [mixture for mixture in self._mixtures if mixture.is_tied]
+        return self.free if all(self._leaks_less(self.free, rival) for rival in rivals) else self._simple

@@ -8,7 +8,7 @@ from softmeans.engine.array_rows import ArrayRows
 
 _PROBE_ROWS = 1024
 _OTHERS_GAP = 5  # a step this many times the spread of the other columns is a real gap
-# In the column's own deviations, no shorter step is one, and a longer one always is: it marks a rare group.
+# In the column's own deviations: no shorter step is one, and a longer one marks a rare group, if it passes that spread.
 _LEAST_GAP, _RARE_GAP = 1.5, 7
 _MOST_UNEVEN = 1.75  # one step over the next. Between the logarithms of 1, 2 and 3 it is 1.71.
 _FEW_LEVELS = 10
@@ -23,7 +23,7 @@ def _stepped_columns(X: np.ndarray, most_levels: float) -> list[int]:
         return []
     variances = np.ma.masked_invalid(X).var(axis=0).filled(0)
     own, others = np.sqrt(variances), np.sqrt(variances.sum() - variances)
-    real_gaps = np.clip(_OTHERS_GAP * others, _LEAST_GAP * own, _RARE_GAP * own)
+    real_gaps = np.clip(_OTHERS_GAP * others, _LEAST_GAP * own, np.maximum(_RARE_GAP * own, others))
 
     def is_stepped(steps: np.ndarray, real_gap: float) -> bool:
         is_even = len(steps) == 1 or np.median(np.abs(np.diff(np.log(steps)))) < math.log(_MOST_UNEVEN)
