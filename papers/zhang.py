@@ -40,7 +40,7 @@ def read_scaled(folder: Path, names: tuple[str, ...]) -> dict[str, Labelled]:
 
 
 def peak_rows(data: Labelled, **settings) -> np.ndarray:
-    return DensityPeaks(data.n_classes, **settings).fit(data.X).peak_indices_
+    return DensityPeaks(data.n_classes, outliers="keep", **settings).fit(data.X).peak_indices_
 
 
 def clusters_with_a_peak(name: str, data: Labelled) -> dict:

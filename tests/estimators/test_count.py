@@ -207,3 +207,8 @@ def test_the_scan_of_very_wide_sparse_rows_keeps_no_dense_centres(seed):
     model = FuzzyCMeans(metric="cosine").fit(X)
     assert adjusted_rand_score(y, model.labels_) == 1
     assert len(pickle.dumps(model)) < 2 * model.cluster_centers_.nbytes
+
+
+def test_one_row_may_hold_nearly_all_the_weight():
+    model = FuzzyCMeans(outliers="keep").fit(np.arange(6.0)[:, None], sample_weight=[1e5, 1, 1, 1, 1, 1])
+    assert model.cluster_centers_[0, 0] == pytest.approx(0, abs=0.01)

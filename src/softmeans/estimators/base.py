@@ -76,7 +76,7 @@ class CMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
             monitor = Monitor([show, self.callback], space.back)
             loop = Loop(self.max_iter, self.tol, getattr(self, "accelerate", False), monitor)
             problem = self._pose(space.rows(given), counts, seed, loop)
-            start, self.peaks_ = resolve_start(self.init, problem, given, space)
+            start, self.peaks_ = resolve_start(self.init, self.outliers, problem, given, space)
             self.fit_problem(problem.changed(init=start))
 
     def _pose(self, rows: Rows, counts: int | Counts, seed: int, loop: Loop) -> Problem:

@@ -59,7 +59,7 @@ def wanted_counts(n_clusters: Any, init: Any, rows: Rows, seed: int) -> int | Co
     return counts
 
 
-def resolve_start(init: Any, problem: Problem, rows: Rows, space: InputSpace) -> tuple[Any, Any]:
+def resolve_start(init: Any, outliers: str, problem: Problem, rows: Rows, space: InputSpace) -> tuple[Any, Any]:
     """The name of a start that the solvers draw themselves, or else its centres in `space`; and any fitted peaks.
 
     `rows` are the problem's, in the input's space.
@@ -72,7 +72,8 @@ def resolve_start(init: Any, problem: Problem, rows: Rows, space: InputSpace) ->
         raise ValueError("Density peaks need the rows in memory: not sparse, in Dask or on a GPU. Use init='search'.")
     from softmeans.estimators.density_peaks import DensityPeaks
 
-    peaks = DensityPeaks(random_state=problem.seed, n_jobs=rows.n_threads) if isinstance(init, str) else clone(init)
+    default = DensityPeaks(outliers=outliers, random_state=problem.seed, n_jobs=rows.n_threads)
+    peaks = default if isinstance(init, str) else clone(init)
     weights = cast(ArrayRows, problem.rows).given_weights
     peaks.set_params(n_clusters=problem.n_clusters).fit(space.for_peaks(rows.X), sample_weight=weights)
     return space.into(rows.X[peaks.peak_indices_].astype(np.float64)), peaks

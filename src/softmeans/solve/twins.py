@@ -105,7 +105,7 @@ class Twins:
 
         Skewed twins vary widely. Several of them give their mean plus a standard deviation.
         """
-        if top < 2:
+        if top < 2 or not self._values.any():  # one row may hold nearly all the weight
             return np.zeros(top)
         counts, (box, skewed) = [*(count for count in _COUNTS if count < top), top], self._kinds
         first, *scans = (self._scan(draw(), counts) for draw in [box, *[skewed] * n_skewed])
