@@ -97,6 +97,14 @@ def test_thin_structures_survive(shape, kind, contrast):
     assert default[host & ~thin].mean() < plain[host & ~thin].mean()
 
 
+@pytest.mark.parametrize("contrast", [4, 5])
+def test_even_very_rare_spots_survive(contrast):
+    rng, host = np.random.default_rng(0), np.indices((64, 64, 64))[0] < 48
+    spots = host & (rng.random(host.shape) < 3e-4)
+    values = 100 + 10 * (contrast * (spots | ~host) + rng.normal(size=host.shape))
+    assert (segment(values, 2).labels[spots] == 2).mean() > 0.9
+
+
 def test_ct_and_scenes_get_no_gain_and_keep_their_units(tmp_path, save_raster):
     truth = blobs((32, 32, 32), 0)
     ct = np.pad(picture(truth, 5, 0.5), 4, constant_values=-1000)

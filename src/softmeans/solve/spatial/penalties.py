@@ -30,7 +30,7 @@ _MOST_TILE_VALUES = 600_000
 # Thin structures are those that stand out by at least this many deviations, and this share of them may be lost.
 _THIN_CONTRAST = 3.0
 _THIN_LOSS = 0.03
-_LEAST_THIN_SHARE = 8e-4  # of the pixels inside a class
+_LEAST_THIN_SHARE, _LEAST_LONE_SHARE = 8e-4, 5e-5  # of the pixels inside a class
 _LEAST_SURROUNDED = 100
 _TAILS = np.array([3.0, 3.5, 4.0])  # where they are counted, in deviations
 
@@ -39,6 +39,30 @@ class Tile(NamedTuple):
     rows: np.ndarray
     inside: np.ndarray
     gains: np.ndarray  # relative, for each row: removing a low gain has amplified the noise
+
+
+class _Surrounded(NamedTuple):
+    """Pixels that lie within one class."""
+
+    rows: np.ndarray
+    rings: np.ndarray  # the mean of the pixels round each
+    gains: np.ndarray
+
+    def hold_thin(self, step: np.ndarray, deviation: float, n_around: int) -> bool:
+        """Whether some belong to the class that lies this step away.
+
+        Faint folds of that class, such as sulci, give a slight tail too, and are not worth the noise that would come
+        back with them. They shift the pixels round them, so where those are calm, far fewer pixels are evidence.
+        """
+        if len(self.rows) < _LEAST_SURROUNDED:
+            return False
+        gap = float(np.linalg.norm(step))
+        own, around = (np.einsum("nc,c->n", each, step / gap) for each in (self.rows, self.rings))
+        middle = np.median(own[:: -(-len(own) // 5_000)])
+        offsets, is_calm = (own - middle) * self.gains, around - middle < 0.5 * deviation / n_around**0.5
+        return _has_tail(offsets, deviation, gap, _LEAST_THIN_SHARE) or _has_tail(
+            offsets[is_calm], deviation, gap, _LEAST_LONE_SHARE
+        )
 
 
 def draw_tiles(inside: np.ndarray, n_channels: int) -> list[tuple[slice, ...]]:
@@ -102,25 +126,30 @@ def sparing_term(
     No rule can tell one such pixel from noise. But together they show as a tail that noise would not have.
     """
 
-    def surrounded(tile: Tile) -> list[list[tuple[np.ndarray, np.ndarray]]]:
+    axes = np.flatnonzero(close_axes(term.weights))
+    n_around, origin = 3 ** len(axes) - 1, centers.mean(axis=0)
+
+    def surrounded(tile: Tile) -> list[list[_Surrounded]]:
+        """For each class, the pixels of whose ring all are members, but for two through which a line may pass."""
         labels = np.zeros(tile.inside.shape, np.min_scalar_type(len(centers)))
         labels[tile.inside] = term.memberships(tile.rows, tile.inside, centers, m).argmax(axis=1) + 1
-        axes = np.flatnonzero(close_axes(term.weights))
-        chosen = (_is_surrounded(labels == k + 1, axes)[tile.inside] for k in range(len(centers)))
-        return [[(tile.rows.compress(each, axis=0), tile.gains.compress(each)) for each in chosen]]
+        rows = (tile.rows - origin).astype(np.float32)
+        values = np.zeros((*tile.inside.shape, len(origin)), np.float32)
+        flat = values.reshape(-1, len(origin))
+        flat[places := np.flatnonzero(tile.inside)] = rows
+        rings = _ring_sums(values, axes).reshape(flat.shape).take(places, axis=0) / n_around
+        counts = (_ring_sums((labels == k + 1).view(np.uint8), axes).take(places) for k in range(len(centers)))
+        chosen = (np.flatnonzero(each >= max(n_around - 2, 2)) for each in counts)
+        return [[_Surrounded(rows.take(at, axis=0), rings.take(at, axis=0), tile.gains.take(at)) for at in chosen]]
 
     penalties, variances = term.penalties.copy(), _pairs(centers, noise)[1]
     for host, parts in enumerate(zip(*run_blocks(surrounded, tiles, n_threads, add), strict=True)):
-        rows, gains = map(np.concatenate, zip(*parts, strict=True))
+        pixels = _Surrounded(*map(np.concatenate, zip(*parts, strict=True)))
         for guest in np.flatnonzero(term.penalties[host]):
             step, deviation = centers[guest] - centers[host], variances[host, guest] ** 0.5
-            gap = float(np.linalg.norm(step))
-            gentle = _gentle_strength(gap / deviation) * deviation**2 / (2 * term.weights.sum())
-            if gentle < penalties[host, guest] and len(rows) >= _LEAST_SURROUNDED:
-                places = np.einsum("nc,c->n", rows, step / gap)
-                offsets = (places - np.median(places[:: -(-len(places) // 5_000)])) * gains
-                if _has_tail(offsets, deviation, gap):
-                    penalties[host, guest] = penalties[guest, host] = gentle
+            gentle = _gentle_strength(np.linalg.norm(step) / deviation) * deviation**2 / (2 * term.weights.sum())
+            if gentle < penalties[host, guest] and pixels.hold_thin(step, deviation, n_around):
+                penalties[host, guest] = penalties[guest, host] = gentle
     return replace(term, penalties=penalties)
 
 
@@ -170,14 +199,14 @@ def _pairs(centers: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return gaps, np.einsum("klc,klc->kl", np.einsum("klc,cd->kld", directions, noise), directions).clip(0)
 
 
-def _is_surrounded(members: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """The pixels of whose ring all are members, but for the two through which a line may pass."""
-    counts = members.astype(np.uint8)
+def _ring_sums(array: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """For each cell, the sum of those that touch it along these axes, corners included."""
+    sums = array
     for axis in axes:
-        source, counts = counts.swapaxes(0, axis), counts.copy()
-        counts.swapaxes(0, axis)[1:] += source[:-1]
-        counts.swapaxes(0, axis)[:-1] += source[1:]
-    return counts - members >= max(3 ** len(axes) - 3, 2)
+        source, sums = sums.swapaxes(0, axis), sums.copy()
+        sums.swapaxes(0, axis)[1:] += source[:-1]
+        sums.swapaxes(0, axis)[:-1] += source[1:]
+    return sums - array
 
 
 def _gentle_strength(gap: float) -> float:
@@ -186,7 +215,7 @@ def _gentle_strength(gap: float) -> float:
     return 2 * gap * (margin - float(ndtri(ndtr(margin) - _THIN_LOSS)))
 
 
-def _has_tail(offsets: np.ndarray, deviation: float, gap: float) -> bool:
+def _has_tail(offsets: np.ndarray, deviation: float, gap: float, least_share: float) -> bool:
     """Whether more offsets lie near `gap` than a normal distribution that fits their bulk can account for."""
     for _ in range(2):
         bulk = offsets[np.abs(offsets) <= 3 * deviation]
@@ -198,6 +227,6 @@ def _has_tail(offsets: np.ndarray, deviation: float, gap: float) -> bool:
     limits = np.maximum(_TAILS, contrast - 1)
     found = np.array([np.count_nonzero(offsets > middle + limit * deviation) for limit in limits])
     expected = len(offsets) * ndtr(-limits)
-    # Real noise is not quite normal, and a few pixels are not worth the noise that would come back with them.
-    allowed = np.maximum(1.3 * expected, expected + _LEAST_THIN_SHARE * len(offsets) * ndtr(contrast - limits))
+    # Real noise is not quite normal.
+    allowed = np.maximum(1.3 * expected, expected + least_share * len(offsets) * ndtr(contrast - limits))
     return bool(((found > allowed) & (pdtrc(np.maximum(found - 1, 0), 1.3 * expected + 0.5) < 0.01)).any())
