@@ -74,6 +74,12 @@ def test_spots_within_cells_get_a_spare_class():
     np.testing.assert_array_equal(segment(micrograph(12 * cells + 16 * spots), 3).labels, 1 + cells + spots)
 
 
+def test_a_volume_of_objects_is_predicted_as_it_was_fitted():
+    values = micrograph(gaussian_filter(60.0 * discs(6, 2, 0, (24, 40, 40)), 0.8))
+    result = segment(values, 4)
+    np.testing.assert_array_equal(result.predict(values).labels, result.labels)
+
+
 def test_saved_and_pooled_models_find_the_objects_of_other_images(tmp_path):
     objects = [discs(6, 2, seed) for seed in range(2)]
     images = [micrograph(14 * each, shading) for each, shading in zip(objects, (0.6, 0.4), strict=True)]

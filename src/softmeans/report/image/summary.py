@@ -190,6 +190,8 @@ def _air_warnings(result: Segmentation) -> list[str]:
     image, levels = result.image, result.model.centers.mean(axis=1)
     if image.left_out.keys() & {AIR, "outside the mask"} or len(levels) < 2 or not is_mri(image):
         return []
+    if result.fit and result.fit.favored:
+        return []
     is_large = result.sizes["n"].iloc[0] > 0.3 * result.sizes["n"].sum()
     is_dark = levels[0] < 0.2 * levels[1] and result.model.scaling.kind != "rows"
     if not (air_limits(image) if image.in_memory else is_large and is_dark):

@@ -14,7 +14,7 @@ from softmeans.engine.threads import thread_count
 from softmeans.io.image import Source, is_path, list_sources
 from softmeans.workflows.fitting import Fit
 from softmeans.workflows.image.classes import PixelFit, fit_like
-from softmeans.workflows.image.count import Content
+from softmeans.workflows.image.content import Content
 from softmeans.workflows.image.fitting import ImageOptions, check_options, fit_image, most_rows
 from softmeans.workflows.image.model import ImageModel
 from softmeans.workflows.image.objects import Objects, with_objects
@@ -114,10 +114,10 @@ def fit_pooled(sources: Source, options: ImageOptions) -> ImageBatch:
         weights = np.full(len(rows), np.count_nonzero(flat.inside) / len(rows)) if weights is None else weights
         content = Content(flat, model.scaling, first_fit.content.count)
         is_sparse = options.outliers == "auto" and content.is_background and content.objects
-        if not content.span or (first_fit.favored is None and not is_sparse):
+        if not content.regions.span or (first_fit.favored is None and not is_sparse):
             return rows, weights
         favored.extend(kinds := content.objects[: 1 if first_fit.favored is None else len(first_fit.favored)])
-        return with_objects(rows, weights, content.span, kinds)
+        return with_objects(rows, weights, content.regions.span, kinds)
 
     parts = [part for _, part, _ in _each(batch.items, pixels, options.progress, {})]
     rows, weights = map(np.concatenate, zip(*parts, strict=True))

@@ -1,5 +1,6 @@
 """Fits the classes to an image's pixels."""
 
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -10,12 +11,13 @@ from scipy.spatial.distance import cdist
 
 from softmeans.io.image import Image
 from softmeans.solve.gross import gross_limit
+from softmeans.solve.seeding import TooFewRows
 from softmeans.workflows.blocks import sample_positions
 from softmeans.workflows.fitting import Fit, fit_estimator
-from softmeans.workflows.image.count import Content, count_far_groups
+from softmeans.workflows.image.content import Content, count_far_groups
 from softmeans.workflows.image.kinds import is_color_photo
 from softmeans.workflows.image.objects import Objects, Span, with_objects
-from softmeans.workflows.options import Count, FitOptions
+from softmeans.workflows.options import FitOptions
 from softmeans.workflows.scaling import Scaling
 
 _JUDGED_VALUES = 200_000
@@ -26,7 +28,7 @@ _LEAST_HELD = 0.8  # of the objects, by classes of their own
 @dataclass(eq=False, kw_only=True)
 class PixelFit(Fit):
     content: Content
-    favored: list[Objects] | None = None  # if only these, of the pixels beyond the content's span, were fitted
+    favored: list[Objects] | None = None  # if these were fitted in place of all pixels beyond the regions' span
 
     @property
     def has_low_m(self) -> bool:
@@ -43,16 +45,26 @@ def fit_classes(
     estimator: Any, image: Image, rows: np.ndarray, weights: np.ndarray | None, options: FitOptions
 ) -> PixelFit:
     """Fit these pixels of the image, and again where the image shows what its single pixels do not."""
-    _check_variety(image, rows, weights, estimator.n_clusters)
     asked, scaling = estimator.n_clusters, _fit_scaling(rows, weights, options)
     content = Content(image, scaling, int(asked) if isinstance(asked, Integral) else None)
-    fit = _fit_pixels(estimator, content, rows, weights, options)
+    try:
+        fit = _fit_pixels(estimator, content, rows, weights, options)
+    except TooFewRows as error:
+        n_values = len(np.unique(rows, axis=0))
+        remedy = "Check" if n_values == 1 else "Lower -c, and check"
+        raise ValueError(
+            f"{image.name} has only {n_values} distinct value{'s' * (n_values > 1)} to segment, too few for the "
+            f"classes. {remedy} that the image and its mask are not swapped."
+        ) from error
     scanned = copy(estimator)
     if asked == "auto" and (count := content.better_count(scanned)):
-        fit = _fit_pixels(estimator.set_params(n_clusters=count), content, rows, weights, options)
-    if options.outliers == "auto" and content.span and (kinds := _kinds_to_favor(estimator, content)) is not None:
+        with suppress(TooFewRows):  # a failed fit leaves the last one whole
+            fit = _fit_pixels(estimator.set_params(n_clusters=count), content, rows, weights, options)
+    span = content.regions.span if options.outliers == "auto" else None
+    if span and (kinds := _kinds_to_favor(estimator, content)) is not None:
         estimator.set_params(n_clusters=estimator.n_clusters_)
-        fit = _fit_pixels(estimator, content, *with_objects(rows, weights, content.span, kinds), options, kinds)
+        with suppress(TooFewRows):
+            fit = _fit_pixels(estimator, content, *with_objects(rows, weights, span, kinds), options, kinds)
     estimator.set_params(n_clusters=asked)
     return fit if fit.scanner else replace(fit, earlier=scanned)
 
@@ -91,11 +103,11 @@ def _fit_pixels(
     if is_color_photo(image):  # a rare colour is no fault
         estimator.set_params(outliers="keep")
     fit = PixelFit(options, estimator, scaled, weights, content=content, favored=favored)
-    if fit.has_low_m:
-        estimator.set_params(m=_LOW_M)
-    fit_estimator(estimator, scaled, weights, options)
-    if fit.has_low_m:
-        estimator.set_params(m="auto")
+    softness = {"m": _LOW_M} if fit.has_low_m else {}
+    try:
+        fit_estimator(estimator.set_params(**softness), scaled, weights, options)
+    finally:
+        estimator.set_params(**dict.fromkeys(softness, "auto"))
     estimator.renumber(np.argsort(_brightness(estimator, scaling, rows, weights), kind="stable"))
     if favored and content.is_background and estimator.fence_:
         _admit(estimator, scaling.apply(np.concatenate([each.pixels for each in favored])))
@@ -123,14 +135,13 @@ def _kinds_to_favor(fitted: Any, content: Content) -> list[Objects] | None:
     kinds = content.objects[:n_spare]
     if content.is_background:
         return kinds or None
-    # A photo's classes are there to reproduce it.
-    return (
-        None if is_color_photo(content.image) or all(_have_a_class(each, fitted, content) for each in kinds) else kinds
-    )
+    if is_color_photo(content.image):  # its classes are there to reproduce it
+        return None
+    return None if all(_have_a_class(each, fitted, content) for each in kinds) else kinds
 
 
 def _have_a_class(objects: Objects, fitted: Any, content: Content) -> bool:
-    scaling, span = content.scaling, cast(Span, content.span)
+    scaling, span = content.scaling, cast(Span, content.regions.span)
     found = fitted.assign(scaling.apply(objects.pixels))
     is_beyond = ~span.holds(scaling.invert(fitted.cluster_centers_))
     return bool(objects.weights @ (is_beyond[found.labels] & ~found.outliers) >= _LEAST_HELD)
@@ -151,16 +162,6 @@ def _fit_scaling(rows: np.ndarray, weights: np.ndarray | None, options: FitOptio
     if usual.all() or not usual.any():
         return Scaling.fit(options.scale, rows, weights)
     return Scaling.fit(options.scale, rows[usual], None if weights is None else weights[usual])
-
-
-def _check_variety(image: Image, rows: np.ndarray, weights: np.ndarray | None, n_clusters: Count) -> None:
-    needed = n_clusters if isinstance(n_clusters, Integral) else 2
-    if weights is not None and len(rows) < needed:
-        remedy = "Check" if len(rows) == 1 else "Lower -c, and check"
-        raise ValueError(
-            f"{image.name} has only {len(rows)} distinct value{'s' * (len(rows) > 1)} to segment, too few for {needed} "
-            f"classes. {remedy} that the image and its mask are not swapped."
-        )
 
 
 def _brightness(estimator: Any, scaling: Scaling, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

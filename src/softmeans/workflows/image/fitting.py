@@ -131,6 +131,8 @@ def _fit_without_shading(
     options.progress("Looking for shading")
     if options.outliers == "auto" and (background := background_shading(fit.content, choice, n_threads)):
         return fit_corrected(background[1]), choice, *background
+    if choice == "auto" and fit.favored and fit.content.is_background:
+        return fit, "off", None, image  # the objects' classes are too rare to measure a gain by
     flat, shading = image, None
     for _ in range(2):  # shading may have hidden the count
         count = estimator.n_clusters_

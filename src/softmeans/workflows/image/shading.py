@@ -8,14 +8,13 @@ from softmeans.engine.spatial.gain import Gain
 from softmeans.engine.threads import run_blocks
 from softmeans.io.image import Image
 from softmeans.solve.spatial.shading import Reference, Shading, estimate_shading
-from softmeans.workflows.image.count import Content
+from softmeans.workflows.image.content import Content
 from softmeans.workflows.image.kinds import is_color_photo, is_scene, is_signed
 from softmeans.workflows.image.pixels import pixel_rows, reversed_axes, slabs, windows_of
 from softmeans.workflows.scaling import Scaling
 
 _SLAB_PIXELS = 1 << 19
 _MOST_SHADING = 5.0  # a stronger gain would turn the noise in its dark parts into objects
-_FAR_ABOVE = 3.0  # objects of this height show through any shading
 # Past these, an image is a spectrum, a time series or a quantised picture, and the search for shading is slow.
 _MOST_CHANNELS, _MOST_CLASSES = 8, 16
 
@@ -40,9 +39,9 @@ def find_shading(
 
 
 def background_shading(content: Content, choice: str, n_threads: int) -> tuple[Shading, Image] | None:
-    """The gain and the corrected image, if shading hides sparse objects. A first fit's classes then only slice it."""
+    """The gain and the corrected image, for objects on a shaded background. A fit's classes would only slice it."""
     image = content.image
-    if choice == "off" or not content.is_one_surface or any(each.height > _FAR_ABOVE for each in content.objects):
+    if choice == "off" or not content.regions.is_one_surface:
         return None
     shading = find_shading(image, choice, content.scaling, np.median(windows_of(image).middles, axis=0)[None])
     if not (shading and shading.gain) or (shading.high > _MOST_SHADING * shading.low).any():
