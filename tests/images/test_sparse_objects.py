@@ -62,6 +62,14 @@ def test_crowded_cells_of_unequal_brightness_are_one_class(seed):
     np.testing.assert_array_equal(segment(micrograph(levels[cells])).labels, 1 + (cells > 0))
 
 
+def test_a_background_that_was_subtracted_and_clipped_gets_no_gain():
+    objects = discs(6, 3, 0)
+    values = micrograph(20 * objects, 0.2)
+    result = segment(values.clip(level := int(np.quantile(values, 0.7))) - level)
+    np.testing.assert_array_equal(result.labels, 1 + objects)
+    assert result.gain is None
+
+
 def test_each_stain_gets_a_class():
     first, second = discs(4, 8, 1), discs(3, 1, 2)
     result = segment([micrograph(12 * first, seed=1), micrograph(150 * second, seed=2)])

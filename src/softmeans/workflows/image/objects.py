@@ -19,6 +19,7 @@ _MOST_PIXELS, _FEWEST_PIXELS = 20_000, 5
 _MOST_KINDS = 4
 _ALIKE = 0.6  # the cosine between two directions
 _CLEAR = 1.2  # a height; the tail of a skewed noise stays lower
+_LEAST_RIM = 0.2  # of their pixels
 _SHARE = 0.15  # of a fit's weight
 
 
@@ -31,11 +32,15 @@ class Span(NamedTuple):
     @classmethod
     def around(cls, groups: Sequence[np.ndarray], image: Image) -> "Span":
         """A normal tail is followed until hardly one of the image's values would lie beyond it."""
-        low, middles, high = np.stack([np.quantile(each, [0.2, 0.5, 0.8], axis=0) for each in groups], axis=1)
+        quantiles = np.stack([np.quantile(each, [0.2, 0.5, 0.8, 0.9], axis=0) for each in groups], axis=1)
+        low, middles, high, higher = quantiles
+        deviations = np.array([middles - low, high - middles]) / ndtri(0.8)
+        # Noise that was clipped from below shows its width only further up.
+        above = (higher - high - image.is_rounded) / (ndtri(0.9) - ndtri(0.8))
+        deviations[1] = np.where(low == middles, np.maximum(above, deviations[1]), deviations[1])
         # Pixels that are mostly equal still have the error of rounding, or of a gain.
         least = np.maximum(1e-3 * np.abs(middles), 0.8 if image.is_rounded else 1e-30)
-        widths = np.maximum(np.array([middles - low, high - middles]) / ndtri(0.8), least)
-        widths *= math.sqrt(2 * math.log(image.values.size))
+        widths = np.maximum(deviations, least) * math.sqrt(2 * math.log(image.values.size))
         ends = np.array([middles - widths[0], middles + widths[1]])
         outermost = np.array([ends[0].argmin(axis=0), ends[1].argmax(axis=0)])[:, None]
         return cls(*(np.take_along_axis(each, outermost, axis=1)[:, 0] for each in (ends, widths)))
@@ -84,12 +89,15 @@ class _Candidates(NamedTuple):
             highest[chosen] = np.maximum(highest[chosen], heights)
         return cls(places, span.excess(image.values[*places.T]), highest, count / np.count_nonzero(image.inside))
 
-    def by_kind(self, image: Image, chosen: np.ndarray | bool = True) -> list[Objects]:
-        pixels = image.values[*self.places.T]
-        kept = np.logical_and(chosen, ~is_code(pixels).any(axis=1))
-        pixels, excess = pixels[kept], self.excess[kept]
+    def by_kind(self, image: Image, chosen: np.ndarray | slice = slice(None)) -> list[Objects]:
+        pixels, excess = image.values[*self.places[chosen].T], self.excess[chosen]
+        # Codes mark missing values. But saturated objects have rims.
+        is_value = ~is_code(pixels).any(axis=1)
+        if np.count_nonzero(is_value) > _LEAST_RIM * len(pixels):
+            is_value |= (pixels > 0).all(axis=1)
+        pixels, excess = pixels[is_value], excess[is_value]
         heights = np.abs(excess).max(axis=1)
-        is_peak = heights >= self.highest_beside[kept]
+        is_peak = heights >= self.highest_beside[chosen][is_value]
         found = [_weighed(pixels[at], 1 + heights[at], is_peak[at]) for at in islice(_kinds(excess), _MOST_KINDS)]
         return [objects for objects in found if objects.height >= _CLEAR]
 

@@ -63,8 +63,10 @@ class Regions:
 
     @cached_property
     def is_one_surface(self) -> bool:
-        """Whether there is one large group, and it has few edges."""
-        if len(self.large_groups) != 1 or self._are_uniform(3).mean() < 0.5:
+        """Whether there is one large group, and it has few edges, or was clipped to zero."""
+        if len(self.large_groups) != 1:
+            return False
+        if max(self._are_uniform(3).mean(), np.mean(self._windows.middles == 0)) < 0.5:
             return False
         # Classes that are mixed as finely as noise show only in single pixels.
         blur = np.maximum(0.1 * self._deviations, 0.5 * self.step)

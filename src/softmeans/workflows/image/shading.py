@@ -43,7 +43,8 @@ def background_shading(content: Content, choice: str, n_threads: int) -> tuple[S
     image = content.image
     if choice == "off" or not content.regions.is_one_surface:
         return None
-    shading = find_shading(image, choice, content.scaling, np.median(windows_of(image).middles, axis=0)[None])
+    level = np.median(windows_of(image).middles, axis=0)
+    shading = find_shading(image, choice, content.scaling, level[None]) if level.all() else None
     if not (shading and shading.gain) or (shading.high > _MOST_SHADING * shading.low).any():
         return None
     flat = Content(corrected(image, shading, n_threads), content.scaling, content.count)
