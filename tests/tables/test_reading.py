@@ -190,6 +190,9 @@ def test_years_above_counts_are_the_header(read):
         ("{} Jan 2024 10:00", ","),
         ("{}|2", ","),
         ("{},7,9", "\t"),
+        ("{}|2|3|4|5|6|7|8", ","),
+        ("[{}, 2, 3, 4, 5, 6, 7, 8]", ";"),
+        pytest.param("a long text " * 500 + "{}", "\t", id="long text"),
     ],
 )
 def test_numbers_within_a_label_do_not_decide_the_separator(read, label, sep):

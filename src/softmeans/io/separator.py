@@ -10,16 +10,20 @@ from softmeans.io.pattern import count_numbers, weigh_widths
 _ODDS = {"\t": 3, ";": 1.1, "|": 1.1, ",": 1, " ": 1 / 3}
 _WITH_HEADER = 6  # times as much, if a row of words splits as the numbers do
 _DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[-+−<>]?[0-9]+(?:\.[0-9]{3})*,[0-9]+(?:[eE][-+]?[0-9]+)?(?![^\s;|%])")
-_LONGEST_LINE = 5_000  # characters that are looked at
+_QUOTED = re.compile('"[^"]*"')
+_LONGEST_LINE = 5_000  # characters that are weighed
 
 
 def find_separator(name: str, lines: list[str]) -> str:
     """`lines` are spread over the file, and start with its first."""
-    lines = [line[:_LONGEST_LINE].replace("\0", "").strip(" \n") for line in lines]
+    lines = [line.replace("\0", "").strip(" \n") for line in lines]
     lines = [line for line in lines if line]
     lines = [line for line in lines if not line.startswith(("# ", "##"))] or lines
     if not lines:
         raise ValueError(f"{name} is empty.")
+    if mark := _plain_separator(lines):
+        return mark
+    lines = [line[:_LONGEST_LINE] for line in lines]
     pairs = [line for line in lines if _DECIMAL_COMMA.fullmatch(line)]
     are_pairs = 2 * len(pairs) > sum("," in line for line in lines)
     if are_pairs and _may_be_one_column(lines):
@@ -31,6 +35,16 @@ def find_separator(name: str, lines: list[str]) -> str:
     if are_pairs or not marks or not _has_decimal_commas(lines):
         marks.append(",")  # it also stands for no separator, in a table of one column
     return marks[0] if len(marks) == 1 else max(marks, key=lambda mark: _ODDS[mark] * _weight(lines, mark))
+
+
+def _plain_separator(lines: list[str]) -> str | None:
+    """The one mark that stands as often in every line, outside quotes, as in a first line of names."""
+    first, *others = (_QUOTED.sub("", line) for line in lines)
+    if any(map(is_number, re.split('[\t;|, "]', lines[0][:_LONGEST_LINE]))):
+        return None
+    even = [mark for mark in _ODDS if (n := first.count(mark)) and all(line.count(mark) == n for line in others)]
+    # Under `mass, kg`, lines such as 4,89 may still be one column.
+    return even[0] if len(even) == 1 and not _DECIMAL_COMMA.fullmatch(lines[-1]) else None
 
 
 def _weight(lines: list[str], mark: str) -> float:
