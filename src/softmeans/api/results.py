@@ -6,7 +6,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from softmeans.api.pipeline import guarded_estimator, make_pipeline
 from softmeans.io.folder import choose_folder, writing_results
 from softmeans.io.table import ReadOptions
 from softmeans.report.figures import FORMATS, Picture, check_format, draw_figures
@@ -15,7 +14,6 @@ from softmeans.report.methods import describe_methods, explain_columns
 from softmeans.report.summary import Summary
 from softmeans.report.table.rows import list_rows
 from softmeans.report.text import as_text
-from softmeans.workflows.image.model import ImageModel
 from softmeans.workflows.model import read_model
 from softmeans.workflows.options import Progress, quiet
 from softmeans.workflows.table.model import TableModel
@@ -41,11 +39,15 @@ class Model(_Wrapper):
     @property
     def estimator(self) -> Any:
         """The fitted estimator, which counts clusters from 0. To give a table's one raw rows, use `pipeline`."""
+        from softmeans.api.pipeline import guarded_estimator
+
         return guarded_estimator(self._plain) if self.kind == "table" else self._plain.estimator
 
     @property
     def pipeline(self) -> Any:
         """For a table, a fitted scikit-learn `Pipeline` that prepares raw rows and assigns them."""
+        from softmeans.api.pipeline import make_pipeline
+
         return make_pipeline(self._plain)
 
     def predict(self, source: Any, *args: Any, progress: Progress = quiet, **options: Any) -> Any:
@@ -181,4 +183,6 @@ def as_batch(plain: Any, progress: Progress) -> Any:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """The model in a model.json, or in the folder that holds one, ready to `predict`."""
+    from softmeans.workflows.image.model import ImageModel
+
     return Model(read_model(Path(path).expanduser(), [TableModel, ImageModel]))
