@@ -61,6 +61,16 @@ def test_an_unrelated_flag_changes_nothing_and_keeps_its_means(measured, rng, tm
     assert cluster_table(frame, 3, scale="columns").pipeline[0].transform(frame)[:, 2].std() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("options", [{}, {"method": "nw-fcm", "max_missing": 0}])
+def test_gaps_count_only_in_columns_with_weight(measured, options, rng):
+    frame = measured[["a", "b"]].assign(**{name: 1.0 * flips(rng, 0.5) for name in "pqr"})
+    frame.loc[0, ["a", "b"]] = frame.loc[1, ["p", "q", "r"]] = np.nan
+    result = cluster_table(frame, 3, **options)
+    for labels in (result.labels, result.predict(frame).labels):
+        assert labels[0] == 0 and adjusted_rand_score(KIND[1:], labels[1:]) > 0.9 and labels[1:].all()
+    assert result.pipeline.predict(frame[1:2]) + 1 == result.labels[1]
+
+
 def test_profiles_leave_out_a_column_without_weight():
     X = np.column_stack(
         [5 * np.eye(3)[KIND] + np.random.default_rng(0).normal(size=(N_ROWS, 3)), np.arange(N_ROWS) % 2]

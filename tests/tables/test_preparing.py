@@ -66,6 +66,32 @@ def test_skewed_counts_with_many_zeros_are_logged_by_default(seed):
     assert "--log none" in result.summary() and "--scale rows --log" in result.summary()
 
 
+def reads(rng, depths, change):
+    """Samples × genes. A fifth of the genes differ between the kinds, by about e to the `change`."""
+    means = np.exp(rng.normal(3, 1.8, 150) + rng.normal(0, change, (3, 150)) * (rng.random((3, 150)) < 0.2))
+    return rng.poisson(means[KIND] * depths[:, None] * rng.gamma(10, 0.1, (300, 150)))
+
+
+def test_counts_of_uneven_depth_are_compared_by_make_up(rng):
+    X = reads(rng, rng.lognormal(0, 0.5, 300), 0.7)
+    result = cluster_table(X)
+    assert adjusted_rand_score(KIND, result.labels) > 0.95 and "make-up was compared" in result.summary()
+    np.testing.assert_array_equal(result.predict(3 * X).labels, result.labels)
+    assert cluster_table(reads(rng, rng.lognormal(0, 0.5, 300), 0)).labels.max() == 1
+
+
+def test_groups_that_differ_only_in_their_totals_are_kept(rng):
+    assert adjusted_rand_score(KIND, fit(reads(rng, rng.lognormal(1.5 * KIND, 0.2), 0)).labels) > 0.95
+
+
+def test_an_estimators_error_does_not_call_the_table_x(rng):
+    X = rng.normal(size=(300, 2))
+    for refused in (lambda: fit(1e200 * X, scale="none"), lambda: fit(X).predict(1e305 * X)):
+        with pytest.raises(ValueError, match="he input") as error:
+            refused()
+        assert "X" not in str(error.value)
+
+
 def test_embeddings_are_not_scaled(rng):
     X = rng.normal(size=(3, 20))[KIND] + rng.normal(size=(300, 20))
     X /= np.linalg.norm(X, axis=1, keepdims=True)

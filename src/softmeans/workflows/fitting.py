@@ -1,5 +1,9 @@
 """The fitting path that tables, folders and images share."""
 
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from softmeans import metrics
+from softmeans.estimators.fuzzy import FuzzyCMeans
 from softmeans.workflows.blocks import sample_where
 from softmeans.workflows.options import FitOptions, quiet
 from softmeans.workflows.places import on_device
@@ -31,6 +36,16 @@ _INDICES = (
 _SCORED_ROWS, _SCORED_CELLS = 4000, 1_000_000
 
 
+@contextmanager
+def naming_the_input() -> Iterator[None]:
+    """An estimator's errors call its rows X, a name that the user of a workflow never gave."""
+    try:
+        yield
+    except ValueError as error:
+        error.args = (re.sub(r"\bX\b", "the input", re.sub(r"^X\b", "The input", str(error))),)
+        raise
+
+
 def fit_estimator(estimator: Any, rows: Any, weights: Any, options: FitOptions) -> None:
     """Fit the scaled rows on the options' device, and show the progress."""
     own_callback, progress = estimator.callback, options.progress
@@ -38,10 +53,18 @@ def fit_estimator(estimator: Any, rows: Any, weights: Any, options: FitOptions) 
     if progress is not quiet and own_callback is None:
         estimator.callback = lambda state: progress(f"{_STAGES.get(state.stage, 'Fitting')}: step {state.iteration}")
     try:
-        with on_device(rows, options.device) as moved:
+        with on_device(rows, options.device) as moved, naming_the_input():
             estimator.fit(moved, sample_weight=weights)
     finally:
         estimator.callback = own_callback
+
+
+def scan_counts(X: np.ndarray, weights: np.ndarray | None = None, scanner: Any = None) -> Any:
+    """An estimator that has compared counts on these rows; None if they are too few or too alike."""
+    scanner = FuzzyCMeans(m=2.0, max_iter=1) if scanner is None else scanner
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+        return scanner.fit(X, sample_weight=weights)
+    return None
 
 
 @dataclass(eq=False)

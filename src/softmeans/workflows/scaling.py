@@ -76,9 +76,10 @@ class Scaling:
             block = self.logged(X[rows])
             if self.kind == "rows":
                 block = _row_scores(block)
-            if self.offset is not None:
+            if self.unit is not None:
                 block = block - self.offset
                 block /= self.unit
+                block[:, np.isinf(self.unit)] = 0  # its gaps too
             scaled[rows] = block
         return scaled
 

@@ -7,6 +7,7 @@ from softmeans.report.summary import Summary, count_of, warn_of_tiny
 from softmeans.report.table.clusters import mean_shifts, scaled_means
 from softmeans.workflows.blocks import sample_where
 from softmeans.workflows.table.categories import read_categories
+from softmeans.workflows.table.depth import depth_ratio
 from softmeans.workflows.table.design import conditions_by_name
 from softmeans.workflows.table.dominance import dominance_warning
 from softmeans.workflows.table.result import TableFit, TableResult
@@ -15,7 +16,6 @@ from softmeans.workflows.table.samples import Note
 _FAR_SHARE = 0.25  # of new rows that are outliers
 _FAR_RATIO = 1.75  # of the new rows' distances to the training rows'
 _SAMPLE_CELLS = 200_000
-_MANY_COUNTS = 20
 
 
 def add_checks(summary: Summary, result: TableResult) -> None:
@@ -77,15 +77,12 @@ def _check_replicates(fit: TableFit) -> list[str]:
 
 
 def _check_depth(fit: TableFit) -> list[str]:
-    """In a table of counts, such as reads by gene, a row's total often tells only how long it was measured."""
-    X = fit.samples.X[sample_where(fit.samples.used, 200)]
-    if fit.options.scale != "auto" or X.shape[1] < _MANY_COUNTS or (X < 0).any() or (X % 1 > 0).any():
+    if fit.options.scale != "auto" or fit.model.features.scaling.kind != "columns":
         return []
-    low, high = np.quantile(np.nansum(X, axis=1, dtype=float), [0.05, 0.95])
-    if not high > 1.5 * low > 0 or np.nanmax(X) < 10 * max(np.nanmedian(X), 1):
+    if not (ratio := depth_ratio(fit.samples.X[sample_where(fit.samples.used, 200)])):
         return []
     return [
-        f"The features look like counts, and the rows' totals differ {high / low:.1f}-fold. If that is only how deeply "
+        f"The features look like counts, and the rows' totals differ {ratio:.1f}-fold. If that is only how deeply "
         "each was sampled, --scale rows --log compares their make-up."
     ]
 

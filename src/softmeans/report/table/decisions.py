@@ -16,7 +16,10 @@ def list_decisions(fit: TableFit) -> list[Decision]:
     features, options, tally, decisions = fit.model.features, fit.options, fit.samples.tally, []
     if options.scale == "auto" and features.scaling.kind == "none" and not fit.table.is_sparse:
         decisions.append(Decision("The rows are directions, as embeddings are, so were not scaled.", "--scale columns"))
-    if options.log_word == "auto" and (names := logged_names(fit)):
+    if options.scale == "auto" and features.scaling.kind == "rows":
+        text = "These are counts that rise with each row's total, so the rows' make-up was compared, as logarithms."
+        decisions.append(Decision(text, "--scale columns"))
+    elif options.log_word == "auto" and (names := logged_names(fit)):
         text = f"Clustered as logarithms, being skewed over orders of magnitude: {some_of(names)}."
         decisions.append(Decision(text, "--log none"))
     decisions += _of_flags(fit)

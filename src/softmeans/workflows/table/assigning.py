@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from softmeans.engine.units import result_dtype
 from softmeans.workflows.blocks import allocate, row_blocks, sample_where
+from softmeans.workflows.fitting import naming_the_input
 from softmeans.workflows.options import Progress
 from softmeans.workflows.table.features import Features
 from softmeans.workflows.table.samples import SKIPPED, Note, Samples
@@ -100,7 +101,8 @@ def assign(samples: Samples, features: Features, estimator: Any, progress: Progr
             labels[rows], memberships[rows], distances[rows] = 0, np.nan, np.nan
             used = rows.start + np.flatnonzero(~skipped)
         if not skipped.all():
-            block = estimator.assign(features.scaling.apply(X[used]))
+            with naming_the_input():
+                block = estimator.assign(features.scaling.apply(X[used]))
             labels[used], memberships[used], distances[used] = block.labels + 1, block.memberships, block.distances
             best, _, margin = _top_two(block.memberships, block.labels)
             # What the memberships leave over belongs to a noise cluster.

@@ -183,7 +183,8 @@ class Features:
             notes[flat] = Note.FLAT_PROFILE
         if not (gaps := np.isnan(block)).any():
             return 0
-        missing = gaps[:, self.first_features].mean(axis=1)
+        counted = np.array(self.first_features)
+        missing = gaps[:, counted[~self.weightless[counted]]].mean(axis=1)
         skipped = (missing > self.max_missing) | (missing == 1)
         was_set_aside = notes[skipped] == Note.SET_ASIDE
         notes[skipped] = np.where(was_set_aside, Note.SET_ASIDE_AND_SKIPPED, SKIPPED)

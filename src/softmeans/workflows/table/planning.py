@@ -21,6 +21,7 @@ from softmeans.workflows.table import flags
 from softmeans.workflows.table.categories import MOST_CATEGORIES, read_categories
 from softmeans.workflows.table.cells import Cells
 from softmeans.workflows.table.codes import find_codes
+from softmeans.workflows.table.depth import is_ruled_by_depth
 from softmeans.workflows.table.design import find_conditions, find_times
 from softmeans.workflows.table.features import Features
 from softmeans.workflows.table.gross_cells import GrossRule, Suspects
@@ -47,7 +48,13 @@ def plan_table(features: Features, cells: Cells, roles: Roles, scan: Scan, optio
     """Complete an outline. `cells` are all the rows, or a random sample of them."""
     features, gross = _plan_features(features, cells, scan, options)
     samples = features.prepare(cells, gross)
-    return Plan(roles, features, gross, samples, _flag_weights(features, samples, options))
+    weights = _flag_weights(features, samples, options)
+    if not weights.all():
+        # A gap in a feature of no weight is no gap, so the rows are screened again.
+        features = replace(features, scaling=replace(features.scaling, unit=np.where(weights, 1, np.inf)))
+        if samples.tally.n_with_gaps or samples.notes.any():
+            samples = features.prepare(cells, gross)
+    return Plan(roles, features, gross, samples, weights)
 
 
 def outline_features(table: Table, roles: Roles, n_categorical: int, options: TableOptions) -> Features:
@@ -121,6 +128,9 @@ def _plan_features(
     kind = options.scale
     if kind == "auto":
         kind = "none" if are_directions else "minmax" if _are_binary(sample, ranges) else "columns"
+    is_open = options.scale == options.log_word == "auto" and kind == "columns" and ranges.low.min() >= 0
+    if is_open and features.names == features.columns and is_ruled_by_depth(sample):
+        kind, options = "rows", replace(options, log=True)
     log_shift = choose_logs(features, cells, ordered, ranges.low, kind, options)
     features = replace(features, scaling=Scaling(kind, log_shift=log_shift))
     if options.outliers == "keep" or are_directions:

@@ -1,7 +1,5 @@
 """Whether the rows hold clusters at all, and how many, whatever count was asked for."""
 
-import warnings
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +7,7 @@ import pandas as pd
 
 from softmeans.estimators.fuzzy import FuzzyCMeans
 from softmeans.workflows.blocks import sample_positions, sample_where
-from softmeans.workflows.fitting import Fit
+from softmeans.workflows.fitting import Fit, scan_counts
 from softmeans.workflows.table.options import TableOptions
 from softmeans.workflows.table.planning import Plan
 from softmeans.workflows.table.relatedness import shared_deviations
@@ -36,7 +34,7 @@ def count_factors(plan: Plan, options: TableOptions) -> np.ndarray | None:
         return None
     rows = sample_where(samples.ordinary, _SAMPLE_ROWS)
     X, weights = features.scaling.apply(samples.X[rows]), samples.cells.weights
-    scanner = _scanned(FuzzyCMeans(m=2.0, max_iter=1), X[:, ~is_flag], None if weights is None else weights[rows])
+    scanner = scan_counts(X[:, ~is_flag], None if weights is None else weights[rows])
     if scanner is None or scanner.structure_ == "none":
         return None
     within = X - pd.DataFrame(X).groupby(scanner.labels_).transform("mean").to_numpy()
@@ -51,19 +49,13 @@ def find_structure(fit: Fit, labels: np.ndarray, plan: Plan, options: TableOptio
     if scanner is None:
         rows, factors = _sample(labels), count_factors(plan, options)
         X = fit.rows[rows] if factors is None else fit.rows[rows] * factors
-        if (scanner := _scanned(_scanner(fit), X, None if fit.weights is None else fit.weights[rows])) is None:
+        if (scanner := scan_counts(X, None if fit.weights is None else fit.weights[rows], _scanner(fit))) is None:
             return None
     scan, shape = scanner.scan_, getattr(scanner, "shape_", "round")
     # The scan compares round clusters. Where shapes were compared too, the estimator has the last word.
     is_corrected = hasattr(scanner, "shape_") and (shape != "round" or scanner.n_clusters == "auto")
     best = scanner.n_clusters_ if is_corrected else scan.best
     return Structure(scanner.structure_, best, scan.others if shape == "round" else ())
-
-
-def _scanned(scanner: Any, X: np.ndarray, weights: np.ndarray | None) -> Any:
-    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-        return scanner.fit(X, sample_weight=weights)
-    return None
 
 
 def _scanner(fit: Fit) -> Any:
