@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -44,3 +46,11 @@ def test_an_estimator_without_memberships_is_refused_by_name():
 
 def test_memberships_may_leave_a_share_to_noise():
     assert metrics.partition_coefficient([[0.0], [1.0]], [[0.5, 0], [0, 0]], [[0.0], [1.0]]) == 0.125
+
+
+def test_scoring_a_plain_estimator_does_not_import_pipelines():
+    script = (
+        "import sys; from softmeans.metrics.scorers import last_step; last_step(object(), None); print(*sys.modules)"
+    )
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "sklearn.pipeline" not in modules

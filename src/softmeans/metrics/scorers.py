@@ -6,8 +6,6 @@ from typing import Any
 
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import normalize
 
 from softmeans.engine.units import unit_length
 from softmeans.estimators.inputs import as_numbers
@@ -17,7 +15,7 @@ Index = Callable[..., float]
 
 def last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
     """The estimator that ends a fitted pipeline, and X as it sees it."""
-    while isinstance(estimator, Pipeline):
+    while hasattr(estimator, "named_steps"):  # importing `Pipeline` would slow every run of the shell
         estimator, X = estimator[-1], estimator[:-1].transform(X) if len(estimator) > 1 else X
     return estimator, X
 
@@ -35,6 +33,8 @@ def also_a_scorer(*, higher_is_better: bool) -> Callable[[Index], Index]:
                 )
             memberships, m = estimator.predict_proba(X), getattr(estimator, "m_", None) or 2.0
             if getattr(estimator, "metric_", None) == "cosine":
+                from sklearn.preprocessing import normalize
+
                 X = normalize(X) if sparse.issparse(X) else unit_length(as_numbers(X))
             value = index(X, memberships, estimator.cluster_centers_, m=m, sample_weight=sample_weight)
             return value if higher_is_better else -value
