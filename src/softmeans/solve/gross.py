@@ -6,6 +6,7 @@ import numpy as np
 
 MOST_GROSS = 0.05  # of the weight
 _FEWEST = 12  # with fewer values, none is gross
+_MOST = 1e15  # more values count as this many, which keeps a tail's reach finite
 _GAP, _HEAVY_TAILS_GAP = 2.0, 5.0  # the ratio of the distances on either side
 _CODES = np.array(
     [
@@ -36,7 +37,7 @@ def gross_limit(distances: np.ndarray, weights: np.ndarray | None = None) -> flo
     used = np.flatnonzero((distances > 0) & (weights > 0))
     used = used[distances[used].argsort()]
     ordered, cumulative = distances[used].astype(np.float64), weights[used].cumsum()
-    if not len(used) or (size := max(cumulative[-1], len(used))) < _FEWEST:
+    if not len(used) or (size := min(max(cumulative[-1], len(used)), _MOST)) < _FEWEST:
         return math.inf
     tail = max(MOST_GROSS, min(3 / size, 0.12))
     inner, outer = cumulative.searchsorted(cumulative[-1] * (np.array([0.7, 1 - tail]) - 1e-12))
