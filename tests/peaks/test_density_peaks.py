@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from softmeans import DensityPeaks
 from softmeans.peaks import chains, pairs, tree, walk
 from softmeans.peaks.density import SETTINGS
+from softmeans.solve.gross import gross_limit
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_density = pytest.mark.parametrize("density", SETTINGS)
@@ -195,6 +196,43 @@ def test_a_small_or_sparse_cluster_beside_dense_ones_keeps_its_peak(n_features, 
         X, truth = make_blobs([600, 600, size], centers=centers, cluster_std=[1, 1, spread], random_state=seed)
         model = DensityPeaks(3).fit(X)
         assert sorted(truth[model.peak_indices_]) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("n_features", [2, 5, 20])
+@pytest.mark.parametrize("size", [3, 4])
+def test_a_few_tight_far_rows_yield_to_a_real_cluster_but_not_to_a_slice_of_one(n_features, size):
+    centers = np.eye(3, n_features, -1) * [[0], [12], [60]]
+    for seed in range(8):
+        X, truth = make_blobs([300, 300, size], centers=centers, cluster_std=[1, 1, 0.5], random_state=seed)
+        for count in (2, 3):
+            assert sorted(truth[DensityPeaks(count).fit(X).peak_indices_]) == [*range(count)]
+
+
+def test_spare_peaks_stay_on_a_clean_fringe():
+    for seed in range(8):
+        X = make_blobs(400, centers=12 * np.eye(3, 8), random_state=seed)[0]
+        np.testing.assert_array_equal(DensityPeaks(6).fit_predict(X), DensityPeaks(6, outliers="keep").fit_predict(X))
+
+
+@pytest.mark.parametrize(("n_features", "distance"), [(2, 15), (20, 30), (100, 40)])
+@pytest.mark.parametrize("weight", [1, 1000])
+def test_a_lone_far_row_takes_no_spare_peak(n_features, distance, weight):
+    for seed in range(8):
+        X = make_blobs(400, centers=12 * np.eye(2, n_features), random_state=seed)[0]
+        X = np.vstack([X, -distance * np.eye(1, n_features)])
+        assert DensityPeaks(3).fit(X, sample_weight=np.full(401, weight)).peak_indices_.max() < 400
+
+
+@every_density
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_extreme_weights_give_finite_densities(density, scale):
+    weights = np.random.default_rng(0).uniform(1, 3, 200) * scale
+    assert np.isfinite(DensityPeaks(4, density=density).fit(DATA["blobs"][:200], sample_weight=weights).density_).all()
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_extreme_weights_leave_a_heavy_tail_a_finite_limit(scale):
+    assert gross_limit(np.random.default_rng(0).lognormal(0, 4, 300), np.full(300, scale)) < np.inf
 
 
 @pytest.mark.parametrize("density", ["adaptive", "knn", "gaussian"])

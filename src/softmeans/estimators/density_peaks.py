@@ -38,8 +38,8 @@ class DensityPeaks(ClusterMixin, BaseEstimator):
     kappa : float, default=1.5
         For the adaptive densities, scales the gap (or radius) at which a neighbourhood ends.
     outliers : {"auto", "keep"}, default="auto"
-        With "auto", a row that leads under five rows, or a patch of sparse background, yields to the peak of
-        a real group. "keep" ranks all rows alike, as the papers do.
+        With "auto", scattered far rows are no peaks, and a small or sparse group yields to a real cluster, but not
+        to a slice of one. "keep" ranks all rows alike, as the papers do.
     random_state : int, generator or None, default=0
         Picks the rows from which the default cutoff and the gap are estimated, past 5,000 distinct rows.
     n_jobs : int, optional

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from softmeans.peaks.chains import follow_parents
-from softmeans.peaks.credit import credits
+from softmeans.peaks.choice import most_prominent, without_strays
 from softmeans.peaks.denser import nearest_denser
 from softmeans.peaks.density import Density
 from softmeans.peaks.distinct import first_appearances
@@ -16,6 +16,7 @@ from softmeans.peaks.wide import Lists
 
 # Lighter rows would make a neighbourhood of a given weight arbitrarily long.
 _LEAST_WEIGHT = 1 / 64
+_MOST_MEAN_WEIGHT = 1e100  # so that a count of pairs is finite
 _RECHECKED = 2048
 
 
@@ -40,7 +41,7 @@ def find_peaks(
 ) -> Peaks:
     """Cluster finite rows. `offset`, between 0 and 1, places the sample that stands in for many rows.
 
-    With `discounts_strays`, `credits` cap the densities, and the rows that lose a peak by it are the outliers.
+    With `discounts_strays`, strays yield to real clusters, and the rows that lose a peak by it are the outliers.
     """
     counts = np.ones(len(X)) if weights is None else weights
     used = np.flatnonzero(counts)
@@ -53,8 +54,9 @@ def find_peaks(
         )
     density.check_size(len(firsts), X.shape[1])
     counts = counts[used]
-    if counts.mean() < 1:
-        counts = np.round(counts / counts.mean(), 12)  # so that equal shares give exactly 1
+    if not 1 <= (mean := counts.mean()) <= _MOST_MEAN_WEIGHT:
+        # Rounded, so that equal shares give exactly 1.
+        counts = np.round(counts / mean, 12) * np.clip(mean, 1, _MOST_MEAN_WEIGHT)
     counts = np.maximum(counts, _LEAST_WEIGHT)
     tree = build(X if len(firsts) == len(X) else X[firsts], np.bincount(copy_of, counts), n_threads)
 
@@ -63,11 +65,11 @@ def find_peaks(
     densities, by_density = density.of(tree, lists, offset, n_threads)
     ranks = _inverse(by_density)
     separations, parent_ranks = _separate(tree, lists, ranks, densities, n_clusters, n_threads)
-    parents, claimed = by_density[parent_ranks], densities
+    parents, scores = by_density[parent_ranks], densities * separations
     if discounts_strays:
-        claimed = np.minimum(densities, densities.max() * credits(separations, parents, tree.row_weights, n_clusters))
-    peaks = _most_prominent(claimed * separations, separations, ranks, n_clusters)
-    scores = densities * separations
+        peaks = without_strays(tree, densities, separations, parents, ranks, n_clusters)
+    else:
+        peaks = most_prominent(scores, separations, ranks, n_clusters)
     passed_over = scores > scores[peaks].min()
     passed_over[peaks] = False
     peaks = peaks[np.lexsort(tree.rows(peaks).T[::-1])]
@@ -117,10 +119,3 @@ def _separate(
     densest = np.flatnonzero(ranks == 0)
     separations[densest] = np.sqrt(around(tree, as_leaves(tree.rows(densest)), 1, np.inf, 1).inner.clip(0))
     return separations, parents
-
-
-def _most_prominent(scores: np.ndarray, separations: np.ndarray, ranks: np.ndarray, count: int) -> np.ndarray:
-    """The densest row, and those of largest score. Ties go to the larger separation, then to the denser row."""
-    scores = np.where(ranks == 0, np.inf, scores)
-    leading = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-    return leading[np.lexsort([ranks[leading], -separations[leading], -scores[leading]])[:count]]

@@ -10,7 +10,7 @@ from softmeans.engine.lanes import load, minimum, store, total, where, width
 from softmeans.peaks.tree import LEAF, Tree, in_leaves
 from softmeans.peaks.walk import compare, in_blocks, least
 
-SAMPLED_FROM = 5000  # rows; past this, a sample keeps the pairs to its square
+SAMPLED_FROM = 5000  # with more rows, only a sample is compared with them all, so the pairs stay near 5000²
 _LEAST_SAMPLE = 128
 
 
