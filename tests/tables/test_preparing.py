@@ -84,6 +84,18 @@ def test_groups_that_differ_only_in_their_totals_are_kept(rng):
     assert adjusted_rand_score(KIND, fit(reads(rng, rng.lognormal(1.5 * KIND, 0.2), 0)).labels) > 0.95
 
 
+def test_amounts_in_whole_units_keep_levels_that_overlap(rng):
+    levels = rng.normal(0.7 * KIND, 0.3)[:, None]
+    spending = rng.lognormal(rng.normal(6, 1.3, 24) + levels, 0.35).round()
+    assert adjusted_rand_score(KIND, fit(spending).labels) > 0.3
+
+
+def test_ratings_beside_an_income_are_no_counts(rng):
+    ratings = rng.normal(rng.normal(3, 0.6, (3, 25))[KIND] + rng.normal(0, 0.6, (300, 1)), 0.6).clip(1, 5)
+    summary = fit(np.column_stack([ratings, rng.lognormal(10, 0.5, 300)]).round()).summary()
+    assert "26, z-scored:" in summary and "counts" not in summary
+
+
 def test_an_estimators_error_does_not_call_the_table_x(rng):
     X = rng.normal(size=(300, 2))
     for refused in (lambda: fit(1e200 * X, scale="none"), lambda: fit(X).predict(1e305 * X)):
