@@ -50,6 +50,12 @@ def test_a_flag_beside_measured_clusters_adds_none(measured, rng, draw):
     assert finds_the_groups(cluster_table(measured.join(pd.DataFrame(draw(rng)).add_prefix("f"))))
 
 
+@pytest.mark.parametrize("method", ["elliptical", "gustafson-kessel"])
+def test_a_loose_flag_does_not_cut_ellipses(measured, rng, method):
+    result = cluster_table(measured.assign(smoker=flips(rng, np.array([0.02, 0.02, 0.6])[KIND])), 3, method=method)
+    assert finds_the_groups(result) and "smoker" in result.summary().partition("Given no weight")[2]
+
+
 def test_an_unrelated_flag_changes_nothing_and_keeps_its_means(measured, rng, tmp_path):
     frame = measured[["a", "b"]].assign(sex=flips(rng, 0.5))
     result, without = (cluster_table(frame, 3, method="fcm", ignore=name) for name in (None, "sex"))

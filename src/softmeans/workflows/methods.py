@@ -88,6 +88,10 @@ def find_method(name: str) -> Method:
     return METHODS[name]
 
 
+def fits_ellipses(name: str) -> bool:
+    return find_method(name).estimator == _ELLIPTICAL
+
+
 def blank_estimator(name: str, **parameters: Any) -> Any:
     method = find_method(name)
     return getattr(softmeans, method.estimator)(**method.fixed | method.defaults | parameters)

@@ -6,6 +6,7 @@ import numpy as np
 
 from softmeans.io.table import shorten, some_of
 from softmeans.report.summary import Decision, count_of
+from softmeans.workflows.methods import fits_ellipses
 from softmeans.workflows.table.result import TableFit, TableResult
 from softmeans.workflows.table.samples import MOST_NAMED
 
@@ -56,7 +57,8 @@ def _of_flags(fit: TableFit) -> list[Decision]:
     columns = features.measures + features.columns[features.n_numeric :]
     weighed = list(zip(columns, fit.plan.flag_weights[features.first_features], strict=True))
     if names := some_of(name for name, weight in weighed if not weight):
-        texts.append(f"Given no weight, as flags or categories that go with no other column: {names}.")
+        where = " within the clusters" * fits_ellipses(fit.options.method)
+        texts.append(f"Given no weight, as flags or categories that go with no other column{where}: {names}.")
     if names := some_of(f"{shorten(name, 24)} × {weight:.2f}" for name, weight in weighed if 0 < weight < 0.995):
         texts.append(f"Mostly one or two values, so weighed by how far other columns predict them: {names}.")
     return [Decision(text, "--scale columns") for text in texts]

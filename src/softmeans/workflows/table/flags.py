@@ -10,17 +10,18 @@ from softmeans.solve.gross import MOST_GROSS
 from softmeans.solve.outliers import FEWEST_IN_GROUP
 from softmeans.workflows.blocks import sample_positions
 from softmeans.workflows.table.features import Features
-from softmeans.workflows.table.relatedness import shared_deviations
+from softmeans.workflows.table.relatedness import shared_deviations, shared_within_clusters, z_scores
 
 MOST_FEATURES = 500  # among more, no single one decides anything
 FEWEST_ROWS = 20  # in fewer, measurements are often equal, and no relation can show
 _GLANCE_ROWS = 100
 
 
-def weigh_flags(features: Features, X: np.ndarray, rows: np.ndarray, named: bool) -> np.ndarray:
+def weigh_flags(features: Features, X: np.ndarray, rows: np.ndarray, named: bool, ellipses: bool) -> np.ndarray:
     """A weight for each feature, from these rows of X: 1 for a measurement, and from 0 to 1 for a flag.
 
     Categories were asked for, so they count in full. Unless `named`, an unrelated one yields to related ones.
+    `ellipses` undo any weight but 0, so for them a flag must be related within the measured clusters too.
     """
     n_measures, weights = len(features.measures), np.ones(X.shape[1])
     is_flag = np.arange(len(weights)) >= n_measures
@@ -30,7 +31,10 @@ def weigh_flags(features: Features, X: np.ndarray, rows: np.ndarray, named: bool
         is_flag[at] = _is_flag(X[rows, at])
     if not is_flag.any():
         return weights
-    weights[is_flag] = shared_deviations(features.scaling.logged(X[rows].astype(np.float64)), is_flag)
+    sample = features.scaling.logged(X[rows].astype(np.float64))
+    weights[is_flag] = shared_deviations(sample, is_flag)
+    if ellipses and (within := shared_within_clusters(z_scores(sample), is_flag)) is not None:
+        weights[is_flag] *= within > 0
     take_all = named or not weights[n_measures:].any()
     for part in features.category_slices:
         weights[part] = take_all or weights[part].any()

@@ -16,6 +16,7 @@ from softmeans.engine.stats import ColumnStats
 from softmeans.io.table import Table, some_of
 from softmeans.solve.seeding import even_picks
 from softmeans.workflows.blocks import row_blocks, sample_positions
+from softmeans.workflows.methods import fits_ellipses
 from softmeans.workflows.scaling import Scaling, check_scale
 from softmeans.workflows.table import flags
 from softmeans.workflows.table.categories import MOST_CATEGORIES, read_categories
@@ -200,7 +201,7 @@ def _flag_weights(features: Features, samples: Samples, options: TableOptions) -
     if not is_open or width > flags.MOST_FEATURES or len(rows) < flags.FEWEST_ROWS:
         return np.ones(width)
     rows = rows[_picks(len(rows), width, None if weights is None else weights[rows])]
-    return flags.weigh_flags(features, samples.X, rows, named=options.categorical is not True)
+    return flags.weigh_flags(features, samples.X, rows, options.categorical is not True, fits_ellipses(options.method))
 
 
 def _have_unit_length(sample: np.ndarray) -> bool:

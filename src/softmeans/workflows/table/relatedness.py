@@ -1,6 +1,9 @@
 """How far the other columns predict a column."""
 
 import numpy as np
+import pandas as pd
+
+from softmeans.workflows.fitting import scan_counts
 
 _CHANCE = 12  # a deviance that an unrelated column seldom reaches
 
@@ -19,6 +22,14 @@ def shared_deviations(sample: np.ndarray, is_flag: np.ndarray, within: np.ndarra
     predicted = scores @ (scores.T @ flags * is_evidence) - flags * (scores**2 @ is_evidence)
     correlations = (z_scores(predicted) * flags).mean(axis=0).clip(0, 1)
     return np.sqrt(np.maximum(1 - (1 - correlations**2) * np.exp(_CHANCE / len(sample)), 0))
+
+
+def shared_within_clusters(X: np.ndarray, is_flag: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray | None:
+    """The same inside the clusters of the other columns, which are scaled; None if they hold no clusters."""
+    scanner = scan_counts(X[:, ~is_flag], weights)
+    if scanner is None or scanner.structure_ == "none":
+        return None
+    return shared_deviations(X, is_flag, X - pd.DataFrame(X).groupby(scanner.labels_).transform("mean").to_numpy())
 
 
 def z_scores(X: np.ndarray) -> np.ndarray:

@@ -3,14 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from softmeans.estimators.fuzzy import FuzzyCMeans
 from softmeans.workflows.blocks import sample_positions, sample_where
 from softmeans.workflows.fitting import Fit, scan_counts
 from softmeans.workflows.table.options import TableOptions
 from softmeans.workflows.table.planning import Plan
-from softmeans.workflows.table.relatedness import shared_deviations
+from softmeans.workflows.table.relatedness import shared_within_clusters
 
 _SAMPLE_ROWS = 2000
 _RARE_ROWS = 20
@@ -34,12 +33,10 @@ def count_factors(plan: Plan, options: TableOptions) -> np.ndarray | None:
         return None
     rows = sample_where(samples.ordinary, _SAMPLE_ROWS)
     X, weights = features.scaling.apply(samples.X[rows]), samples.cells.weights
-    scanner = scan_counts(X[:, ~is_flag], None if weights is None else weights[rows])
-    if scanner is None or scanner.structure_ == "none":
+    if (shared := shared_within_clusters(X, is_flag, None if weights is None else weights[rows])) is None:
         return None
-    within = X - pd.DataFrame(X).groupby(scanner.labels_).transform("mean").to_numpy()
     factors, weights = np.ones(len(is_flag)), plan.flag_weights[is_flag]
-    factors[is_flag] = np.minimum(shared_deviations(X, is_flag, within), weights) / np.where(weights, weights, 1)
+    factors[is_flag] = np.minimum(shared, weights) / np.where(weights, weights, 1)
     return factors
 
 
