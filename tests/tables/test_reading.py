@@ -201,6 +201,29 @@ def test_numbers_within_a_label_do_not_decide_the_separator(read, label, sep):
     np.testing.assert_array_equal(X, COUNTS[:, :1])
 
 
+@pytest.mark.parametrize(("within", "sep", "length"), [("|", ",", 2), (";", ",", 2), (",", "\t", 2), (" ", ";", 3000)])
+def test_lists_in_a_table_without_a_header_stay_cells(read, within, sep, length):
+    lists = (within.join(["12" if length == 2 else "word"] * (length + at % 7)) for at in range(len(COUNTS)))
+    _, X = read(typed(([each, *row] for each, row in zip(lists, COUNTS[:, :2] + 0.5, strict=True)), sep))
+    np.testing.assert_array_equal(X, COUNTS[:, :2] + 0.5)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "site;mass, kg\nA;6,25\nB;7,5\nC;1,75\n\nSource: the survey, second visit\n",
+        "Moor survey\nplot name,mass\nPlot 4,6.25\nPlot 9,7.5\nPlot 11,1.75\n",
+    ],
+)
+def test_a_note_that_splits_as_the_rows_do_does_not_decide_the_separator(read, content):
+    assert read(content)[1].ravel().tolist() == [6.25, 7.5, 1.75]
+
+
+def test_a_wide_table_without_a_header_is_not_split_at_its_labels(read):
+    values = np.random.default_rng(0).lognormal(2, 2, (30, 1500)).round(2)
+    np.testing.assert_array_equal(read(typed([f"Site {at} north", *row] for at, row in enumerate(values)))[1], values)
+
+
 def test_a_first_row_taken_as_data_is_pointed_out(read):
     assert "--header" in read(typed(BARE))[0].notes[0]
     assert not read(typed(BARE), header=False)[0].notes

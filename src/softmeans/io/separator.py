@@ -11,7 +11,7 @@ _ODDS = {"\t": 3, ";": 1.1, "|": 1.1, ",": 1, " ": 1 / 3}
 _WITH_HEADER = 6  # times as much, if a row of words splits as the numbers do
 _DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[-+−<>]?[0-9]+(?:\.[0-9]{3})*,[0-9]+(?:[eE][-+]?[0-9]+)?(?![^\s;|%])")
 _QUOTED = re.compile('"[^"]*"')
-_LONGEST_LINE = 5_000  # characters that are weighed
+_ENOUGH, _FEWEST_LINES = 500_000, 8  # characters to weigh. Of long lines, only a few are.
 
 
 def find_separator(name: str, lines: list[str]) -> str:
@@ -23,7 +23,7 @@ def find_separator(name: str, lines: list[str]) -> str:
         raise ValueError(f"{name} is empty.")
     if mark := _plain_separator(lines):
         return mark
-    lines = [line[:_LONGEST_LINE] for line in lines]
+    lines = lines[:: max(min(sum(map(len, lines)) // _ENOUGH, len(lines) // _FEWEST_LINES), 1)]
     pairs = [line for line in lines if _DECIMAL_COMMA.fullmatch(line)]
     are_pairs = 2 * len(pairs) > sum("," in line for line in lines)
     if are_pairs and _may_be_one_column(lines):
@@ -39,12 +39,14 @@ def find_separator(name: str, lines: list[str]) -> str:
 
 def _plain_separator(lines: list[str]) -> str | None:
     """The one mark that stands as often in every line, outside quotes, as in a first line of names."""
-    first, *others = (_QUOTED.sub("", line) for line in lines)
-    if any(map(is_number, re.split('[\t;|, "]', lines[0][:_LONGEST_LINE]))):
+    has_numbers = [any(map(is_number, re.split('[\t;|, "]', line))) for line in lines[:2]]
+    if has_numbers != [False, True]:  # above another line of words, the first is a title
         return None
-    even = [mark for mark in _ODDS if (n := first.count(mark)) and all(line.count(mark) == n for line in others)]
-    # Under `mass, kg`, lines such as 4,89 may still be one column.
-    return even[0] if len(even) == 1 and not _DECIMAL_COMMA.fullmatch(lines[-1]) else None
+    first, *others = (_QUOTED.sub("", line) for line in lines)
+    evens = {mark: [line.count(mark) == first.count(mark) > 0 for line in others] for mark in _ODDS}
+    # A footer leaves a mark a rival. Under `mass, kg`, lines such as 4,89 may still be one column.
+    marks = [mark for mark, even in evens.items() if 2 * sum(even) > len(even)]
+    return marks[0] if len(marks) == 1 and all(evens[marks[0]]) and not _DECIMAL_COMMA.fullmatch(lines[-1]) else None
 
 
 def _weight(lines: list[str], mark: str) -> float:
@@ -53,7 +55,10 @@ def _weight(lines: list[str], mark: str) -> float:
     weights = weigh_widths(rows)
     width = max(weights, key=weights.__getitem__)
     has_header = any(len(cells) == width > 1 and not count_numbers(cells) for cells in rows)
-    return weights[width] * (_WITH_HEADER if has_header else 1) if width > 1 or mark == "," else 0
+    # Lists within cells differ in length, and a table's rows do not.
+    widths = [len(cells) for cells in rows if count_numbers(cells)] or [width]
+    evenness = widths.count(width) / len(widths)
+    return weights[width] * evenness**2 * (_WITH_HEADER if has_header else 1) if width > 1 or mark == "," else 0
 
 
 def _split(line: str, mark: str) -> list[str]:

@@ -93,12 +93,12 @@ def read_text(path: Path, options: ReadOptions) -> Table:
     declared = read_declaration(name, text[: 1 << 22])
     lines = _Lines(name, (text if text.endswith("\n") else text + "\n").encode())
     del text
-    lines.sep = sep or (declared.sep if declared else find_separator(name, _spread_lines(lines, options)))
-    if lines.sep == " ":
-        lines.content = lines.content.replace(b"\t", b" ")
     # The limit is the csv module's own, for the whole process, so it is put back.
     limit = csv.field_size_limit(2**31 - 1)
     try:
+        lines.sep = sep or (declared.sep if declared else find_separator(name, _spread_lines(lines, options)))
+        if lines.sep == " ":
+            lines.content = lines.content.replace(b"\t", b" ")
         layout = _declared_layout(lines, declared, options) if declared else find_layout(lines, options)
         table = _read_regular(lines, layout) or collect_rows(lines, layout)
     finally:
