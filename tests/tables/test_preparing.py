@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
 from softmeans import cluster_table, load
@@ -102,6 +103,14 @@ def test_an_estimators_error_does_not_call_the_table_x(rng):
         with pytest.raises(ValueError, match="he input") as error:
             refused()
         assert "X" not in str(error.value)
+
+
+def test_principal_components_are_not_scaled(rng):
+    X = rng.normal(0, 0.5, (3, 60))[KIND] + rng.normal(size=(300, 60))
+    result = cluster_table(PCA(40).fit_transform(X).round(3))
+    assert adjusted_rand_score(KIND, result.labels) > 0.85 and "principal components" in result.summary()
+    centred = (rng.normal(size=(300, 3)) + KIND[:, None]) * [100, 10, 1]
+    assert "z-scored" in fit(centred - centred.mean(axis=0)).summary()
 
 
 def test_embeddings_are_not_scaled(rng):

@@ -58,8 +58,8 @@ def cluster_table(
     categorical : columns to cluster on as categories, or True for every text column that holds a few
     weight, label : a column of repeat counts; a column to compare the clusters with, which is never fitted
     scale : "columns" (z-scores), "rows" (each row's profile), "minmax" or "none". "auto" leaves rows of unit length
-        alone, and otherwise takes z-scores, of the logarithms for columns that are skewed over orders of magnitude.
-        It weighs a flag, such as sex, by how far the other columns predict it
+        and principal components alone, and compares counts of uneven depth by their make-up. Otherwise it takes
+        z-scores, after logarithms where they suit, and weighs a flag, such as sex, by how far other columns predict it
     log : the columns to cluster as logarithms, or "all", "none" or "auto"
     replicates : True averages the columns whose names show one condition; or give each feature's condition
     min_sd : under scale="rows", skip the rows whose standard deviation is less

@@ -40,7 +40,8 @@ def fit(
             "--scale",
             metavar="HOW",
             help="columns (z-scores), rows (each row's shape, as for a time course), minmax or none. auto z-scores, "
-            "after logarithms where they suit, weighs down 0/1 flags, and leaves embeddings alone.",
+            "after logarithms where they suit, weighs down 0/1 flags, compares counts of uneven depth by their "
+            "make-up, and leaves embeddings and principal components alone.",
         ),
     ] = "auto",
     log: Annotated[
@@ -89,7 +90,7 @@ def fit(
     --sep, --decimal, --encoding, --header, --sheet and --rows are needed only when a file is ambiguous.
 
     \b
-      softmeans fit penguins.csv -c 3 --ignore year --label species
+      softmeans fit penguins.csv -c 3 --label species
       softmeans fit yeast.tsv --scale rows -c 4:24
     """
     given = dict(locals(), replicates=replicates or False, categorical=categorical == ["all"] or categorical)

@@ -16,7 +16,8 @@ _METHOD_OF = {"round": "fcm", "elliptical": "elliptical", "free": "free"}
 def list_decisions(fit: TableFit) -> list[Decision]:
     features, options, tally, decisions = fit.model.features, fit.options, fit.samples.tally, []
     if options.scale == "auto" and features.scaling.kind == "none" and not fit.table.is_sparse:
-        decisions.append(Decision("The rows are directions, as embeddings are, so were not scaled.", "--scale columns"))
+        text = "These look like embeddings or principal components, so were not scaled."
+        decisions.append(Decision(text, "--scale columns"))
     if options.scale == "auto" and features.scaling.kind == "rows":
         text = "These are counts that rise with each row's total, so the rows' make-up was compared, as logarithms."
         decisions.append(Decision(text, "--scale columns"))

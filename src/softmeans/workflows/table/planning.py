@@ -28,11 +28,13 @@ from softmeans.workflows.table.features import Features
 from softmeans.workflows.table.gross_cells import GrossRule, Suspects
 from softmeans.workflows.table.logarithms import choose_logs
 from softmeans.workflows.table.options import TableOptions
+from softmeans.workflows.table.relatedness import z_scores
 from softmeans.workflows.table.roles import Roles
 from softmeans.workflows.table.samples import Samples
 
 Scan = Callable[[Callable[[Cells], Any]], list[Any]]  # calls a function on each piece of the table
 _SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_ROWS = 10_000, 1_000_000, 500
+_LEADING = 10  # components
 
 
 class Plan(NamedTuple):
@@ -128,7 +130,8 @@ def _plan_features(
     are_directions = (options.settings or {}).get("metric") == "cosine" or _have_unit_length(sample)
     kind = options.scale
     if kind == "auto":
-        kind = "none" if are_directions else "minmax" if _are_binary(sample, ranges) else "columns"
+        is_scaled = are_directions or _are_components(sample, ranges)
+        kind = "none" if is_scaled else "minmax" if _are_binary(sample, ranges) else "columns"
     is_open = options.scale == options.log_word == "auto" and kind == "columns" and ranges.low.min() >= 0
     if is_open and features.names == features.columns and is_ruled_by_depth(sample):
         kind, options = "rows", replace(options, log=True)
@@ -209,6 +212,18 @@ def _have_unit_length(sample: np.ndarray) -> bool:
         lengths = np.sqrt(np.einsum("ij,ij->i", sample, sample))
     lengths = lengths[~np.isnan(lengths)]
     return sample.shape[1] > 1 and len(lengths) > 0 and bool(np.mean(np.abs(lengths - 1) < 0.01) >= 0.95)
+
+
+def _are_components(sample: np.ndarray, ranges: ColumnStats) -> bool:
+    """Principal components are centred and uncorrelated, and fall in variance. Z-scores would inflate their noise."""
+    with np.errstate(all="ignore"):
+        deviations = np.sqrt(ranges.scatter / ranges.weight)
+        is_falling = deviations[0] > 1.1 * deviations[-1] and (np.diff(deviations) < 0.01 * deviations[1:]).all()
+    if not is_falling or not (np.abs(ranges.mean) < 1e-3 * deviations).all():
+        return False
+    scores = z_scores(sample[:, :_LEADING])
+    sampling_error = np.sqrt(max(1 / len(sample) - 1 / ranges.weight.max(), 0))
+    return bool(np.abs(np.triu(scores.T @ scores, 1)).max() / len(sample) < 0.01 + 5 * sampling_error)
 
 
 def _are_binary(sample: np.ndarray, ranges: ColumnStats) -> bool:
