@@ -19,7 +19,7 @@ def list_decisions(fit: TableFit) -> list[Decision]:
         text = "These look like embeddings or principal components, so were not scaled."
         decisions.append(Decision(text, "--scale columns"))
     if options.scale == "auto" and features.scaling.kind == "rows":
-        text = "These are counts that rise with each row's total, so the rows' make-up was compared, as logarithms."
+        text = "The columns rise with each row's total, as counts do, so the rows' make-up was compared, as logarithms."
         decisions.append(Decision(text, "--scale columns"))
     elif options.log_word == "auto" and (names := logged_names(fit)):
         text = f"Clustered as logarithms, being skewed over orders of magnitude: {some_of(names)}."
