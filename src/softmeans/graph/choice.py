@@ -51,6 +51,8 @@ def _choose(problem: Problem, shape: str, counts: int | Counts) -> Choice:
         problem = _one_without_structure(problem, counts)
         return Choice(problem, Candidate(shape, problem.n_clusters), _ASKED)
     sample = GraphSample(problem)
+    # Gaps are filled from the clusters that the scan found, so filled rows cannot show that there are any.
+    is_open &= not (sample.is_filled and problem.scan is not None and problem.scan.structure == "none")
     if problem.scan and is_open and problem.rows.n_features > 1 and sample.graph.n_nodes >= 2 * FEWEST_NODES:
         scan = rescan(problem.scan, problem, sample, trusted=shape == "free")
         problem = problem.changed(n_clusters=scan.chosen, scan=scan)

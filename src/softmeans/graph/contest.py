@@ -143,10 +143,10 @@ class Contest:
         return _FIT_WEIGHT * candidate.score / self.sample.rows.n_features - math.log(candidate.leak)
 
     def _moved(self, labels: np.ndarray, others: np.ndarray, weights: np.ndarray) -> float:
-        """The mean share of a cluster that lies outside its best match in another partition."""
+        """The mean share of a cluster that lies outside its best match in the other partition, either way."""
         count = self.problem.n_clusters
         shared = np.bincount(labels * count + others, weights, count * count).reshape(count, count)
-        return float(np.mean(1 - shared.max(axis=1) / np.maximum(shared.sum(axis=1), 1e-300)))
+        return max(float(np.mean(1 - shared.max(axis) / np.maximum(shared.sum(axis), 1e-300))) for axis in (0, 1))
 
     @cached_property
     def _simple(self) -> Candidate:

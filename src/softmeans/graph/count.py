@@ -12,8 +12,9 @@ from softmeans.solve.problem import Problem
 
 _CHANCE_LINKS = 2  # a cut this much cheaper, as a share of all nodes, is chance
 _AHEAD = 2
-_BAR_GAP = 2.5  # what halving an even bar scores
+_BAR_GAP = 3  # halving an even bar scores a little less
 _HIGH_GAP = 3.5
+_PLAIN_GAP = 15  # no tail of a cloud scores so high, so even a small group counts
 _EMPTY_CUT, _SURE_JUMP = 0.01, 10
 _SAME, _FAR_LESS = 0.9, 0.35  # as ratios of leaks
 _LEAST_SHARE = 0.15  # of the weight outside the largest cluster, so that a cloud's tail does not count as structure
@@ -56,6 +57,7 @@ def rescan(scan: CountScan, problem: Problem, sample: GraphSample, trusted: bool
     sure = [other for other, gap in gaps.items() if gap > _BAR_GAP + 10 / math.sqrt(n_nodes)]
     structure: Structure = "separate" if partitions.costs[count - 1] / count < _APART else "overlapping"
     is_wanted = trusted and scan.structure != "none" and (count in sure or structure == "separate")
+    is_wanted |= scan.structure == "none" and structure == "separate" and gaps[count] > _PLAIN_GAP
     if not (is_wanted or _beats_scan(partitions.labels(count), count in sure, structure, scan, problem, sample)):
         return scan
     others = sorted({*sure} - {count}, key=lambda other: -gaps[other])

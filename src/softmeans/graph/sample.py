@@ -39,12 +39,14 @@ class GraphSample:
         used = np.flatnonzero(sample.weights)
         X = sample.X[sample.positions(used)].astype(np.float64)
         X = unit_length(X) if sample.units.cosine else X
+        self.is_filled = False
         if (gaps := np.isnan(X)).any():
             means = problem.searched.means
             # Filled cells would bridge the space between clusters, so they serve only where complete rows are few.
             labels, complete = sample.nearest(means)[0][used], ~gaps.any(axis=1)
             kept = complete | (2 * np.bincount(labels, complete) < np.bincount(labels))[labels]
             used, X = used[kept], np.where(gaps, means[labels], X)[kept]
+            self.is_filled = len(used) > complete.sum()
         self.rows, self.X, self._far = sample.subset(used), X, problem.far
         if not sample.units.cosine and (smooth := untied(X)) is not X:
             self.rows = ArrayRows.for_fit(smooth, self.rows.weights, sample.n_threads)

@@ -103,13 +103,14 @@ def _climb(rows: ArrayRows, top: int, twins: Twins, rng: np.random.Generator, mo
     partitions = [relax(rows, seed_centers(rows, top, rng), _SCAN_TOL)]
     if rows.n_features > _SEEDS_SUFFICE:
         partitions = [swap(rows, partitions[0], prefer_gaps=False)]
-    cloud_centers = clouds(rows, partitions[0])
+    parted = relax(rows, clouds(rows, partitions[0]), most_steps=2)
     for count in range(top - 1, 0, -1):
         steps = 2 + 40 // count  # among many clusters, a join disturbs only its neighbours
         partitions.append(relax(rows, merged_down(partitions[-1], count), _SCAN_TOL, steps))
         monitor.report("count", top - count, partitions[-1].means, float(partitions[-1].cost.sum()))
     partitions.reverse()
-    silhouettes, n_counted = map(np.array, zip(*(silhouette(rows, each) for each in partitions), strict=True))
+    sure_share = 0.7 * parted.weight.min() / parted.weight.sum()  # a valley shows that clusters so small are real
+    silhouettes, n_counted = np.transpose([silhouette(rows, each, sure_share) for each in partitions])
     is_eligible = n_counted >= _COUNTED * np.arange(1, top + 1)
     is_eligible[max(rows.n_rows // 4, math.isqrt(rows.n_rows), 2) :] = False  # two or three rows cluster by chance
 
@@ -117,9 +118,9 @@ def _climb(rows: ArrayRows, top: int, twins: Twins, rng: np.random.Generator, mo
         return (silhouettes - twins.silhouettes(top, n_twins)).clip(max=np.where(is_eligible, np.inf, 0))
 
     excess = excess_over(1)
-    if len(cloud_centers) == 1 and excess.max() > twins.noise / 2:  # the twins alone decide
+    if len(parted.means) == 1 and excess.max() > twins.noise / 2:  # the twins alone decide
         excess = excess_over(_TWINS_IN_DOUBT)
-    return _Ladder(partitions, silhouettes, n_counted, excess, twins.noise, relax(rows, cloud_centers, most_steps=2))
+    return _Ladder(partitions, silhouettes, n_counted, excess, twins.noise, parted)
 
 
 def _ladder(rows: ArrayRows, least_top: int, twins: Twins, rng: np.random.Generator, monitor: Monitor) -> _Ladder:
@@ -140,7 +141,8 @@ def _verdict(rows: ArrayRows, ladder: _Ladder) -> tuple[Structure, int]:
     # The silhouette hardly notices small clusters, and prefers the coarser grouping where groups nest.
     weight = ladder.partitions[count - 1].weight
     n_large = int(np.count_nonzero(weight > _SMALL * weight.mean()))
-    if n_clouds >= max(n_large, 2) and silhouette(rows, ladder.clouds)[0] > 0.7 * ladder.silhouettes[count - 1]:
+    parted = silhouette(rows, ladder.clouds, sure_share=0)[0]
+    if n_clouds >= max(n_large, 2) and parted > 0.7 * ladder.silhouettes[count - 1]:
         return "separate", n_clouds
     if ladder.excess[1:].max() > ladder.noise:
         return "overlapping", max(int(ladder.n_counted[count - 1]), 2)

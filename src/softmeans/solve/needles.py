@@ -11,6 +11,7 @@ from softmeans.engine.array_rows import ArrayRows
 from softmeans.engine.threads import serial_blas
 from softmeans.solve.crisp import merged_down, relax
 from softmeans.solve.seeding import add_centers
+from softmeans.solve.ties import FEW_LEVELS
 from softmeans.solve.valleys import clouds
 
 _STRETCHED = 2  # the longest axis over the shortest
@@ -44,6 +45,10 @@ def needle_labels(X: np.ndarray, weights: np.ndarray, rng: np.random.Generator, 
     """
     best, count = np.zeros(len(X), np.intp), min(len(X) // _ROWS_PER_PIECE, math.isqrt(len(X)), _MOST_PIECES)
     if count < 2 or len(X) < _ROWS_PER_FEATURE * X.shape[1]:
+        return best
+    # Whitening would turn the levels of any coded column into clusters.
+    X = X[:, np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0) >= FEW_LEVELS]
+    if X.shape[1] < 2:
         return best
     with serial_blas(X.shape[1]):
         if (Z := _whitened(X, weights / weights.sum())) is None:

@@ -79,6 +79,10 @@ class Problem:
         """The sample without the rare, far clusters."""
         return cast(ArrayRows, self.sample.without(self.far.fence)) if self.far and self.far.groups else self.sample
 
+    @property
+    def _separate_centers(self) -> np.ndarray | None:
+        return self.scan.separate_centers if self.scan and self.scan.chosen == self.n_clusters else None
+
     @cached_property
     def searched(self) -> HardPartition:
         rng, rare = self.rng("search"), self.rare_centers[: self.n_clusters - 1]
@@ -86,10 +90,10 @@ class Problem:
         best = search(self.bulk, seeds, rng, self.loop.monitor)
         if self.bulk is not self.sample:
             best = self.sample.partition(np.concatenate([best.means, rare]))
-        if self.scan and self.scan.chosen == self.n_clusters and self.scan.separate_centers is not None:
+        if self._separate_centers is not None:
             # The least sum of squares may cut up a large cluster and leave a small one without a centre.
-            found = self.sample.partition(self.scan.separate_centers)
-            return best if keeps_clusters(best.means, found) else found
+            found = self.sample.partition(self._separate_centers)
+            return best if keeps_clusters(best.means, found, are_separate=True) else found
         return best
 
     @property
@@ -113,6 +117,6 @@ class Problem:
     def judge(self, rows: Rows, run: Run, against_search: bool) -> Outcome:
         partition = rows.partition(run.centers)
         resolved = is_resolved(run.centers, partition) and (
-            not against_search or keeps_clusters(run.centers, self.searched)
+            not against_search or keeps_clusters(run.centers, self.searched, self._separate_centers is not None)
         )
         return Outcome(run, partition, resolved)

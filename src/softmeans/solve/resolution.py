@@ -22,11 +22,11 @@ def stands_alone(partition: HardPartition) -> np.ndarray:
     return partition.silhouette > _STANDS_ALONE * partition.weight
 
 
-def keeps_clusters(centers: np.ndarray, searched: HardPartition) -> bool:
-    """Every cluster of the search that stands alone still has a centre.
+def keeps_clusters(centers: np.ndarray, searched: HardPartition, are_separate: bool = False) -> bool:
+    """Every cluster of the search that stands alone still has a centre. All do, if they are known to be separate.
 
     Fuzzy weights reach far, so a large cluster can drag in a small one's centre and still end resolved.
     """
-    alone = stands_alone(searched)
+    alone = stands_alone(searched) | are_separate
     alone[cdist(centers, searched.means).argmin(axis=1)] = False
     return not alone.any()

@@ -7,11 +7,12 @@ import numpy as np
 from softmeans.engine.array_rows import ArrayRows
 
 _PROBE_ROWS = 1024
-_OTHERS_GAP = 5  # a step this many times the spread of the other columns is a real gap
-# In the column's own deviations: no shorter step is one, and a longer one marks a rare group, if it passes that spread.
-_LEAST_GAP, _RARE_GAP = 1.5, 7
+# A step between a column's levels is a real gap if it is:
+_OTHERS_GAP, _LEAST_GAP = 5, 1.5  # this many deviations of the other columns, and this many of its own;
+_RARE_GAP = 7  # or this many of its own, as for a rare flag, and one of the others'.
 _MOST_UNEVEN = 1.75  # one step over the next. Between the logarithms of 1, 2 and 3 it is 1.71.
-_FEW_LEVELS = 10
+FEW_LEVELS, _ROWS_PER_LEVEL = 10, 10
+_MOST_PARTS = 64  # among more columns, a total gives little away
 _PILE_SHARE, _FEWEST_IN_PILE = 0.05, 5
 
 
@@ -45,6 +46,24 @@ def _spread(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
     return mean + (spread - mean) * (np.nanstd(values) / np.nanstd(spread))
 
 
+def _spread_columns(X: np.ndarray, columns: list[int], draws: np.ndarray) -> np.ndarray:
+    """A copy with these columns spread. A total is summed again from its parts, or it would give away their steps."""
+    spread = X.astype(np.float64)
+    before = spread[:, columns]
+    after = np.transpose([_spread(values, draw) for values, draw in zip(before.T, draws, strict=True)])
+    complete = ~np.isnan(before).any(axis=1)
+    if 1 < len(columns) <= min(_MOST_PARTS, complete.sum() / _ROWS_PER_LEVEL):
+        mean = before[complete].mean(axis=0)
+        centered = before[complete] - mean
+        is_total = np.abs(np.linalg.qr(centered, "r").diagonal()) <= 1e-5 * np.linalg.norm(centered, axis=0)
+        if is_total.any():
+            sums = np.linalg.lstsq(centered[:, ~is_total], centered[:, is_total])[0]
+            totals = (after - mean)[:, ~is_total] @ sums + mean[is_total]
+            after[:, is_total] = np.where(complete[:, None], totals, after[:, is_total])
+    spread[:, columns] = after
+    return spread
+
+
 def dithered(rows: ArrayRows, rng: np.random.Generator) -> ArrayRows:
     """The rows with each rounded value, count or flag spread over its step. That parts copies too."""
     if rows.units.cosine or not isinstance(rows.X, np.ndarray):
@@ -53,9 +72,7 @@ def dithered(rows: ArrayRows, rng: np.random.Generator) -> ArrayRows:
     probe = rows.X[rows.positions(used[:: len(used) // _PROBE_ROWS + 1])].astype(np.float64)
     if not (columns := _stepped_columns(probe, len(probe) / 2)):
         return rows
-    values = rows.X[rows.positions(used)].astype(np.float64)
-    for j in columns:
-        values[:, j] = _spread(values[:, j], rng.random(len(used)))
+    values = _spread_columns(rows.X[rows.positions(used)], columns, rng.random((len(columns), len(used))))
     weights = None if rows.given_weights is None else rows.weights[used]
     return ArrayRows.for_fit(values.astype(rows.units.dtype), weights, rows.n_threads)
 
@@ -65,15 +82,15 @@ def untied(X: np.ndarray) -> np.ndarray:
 
     A pile at a floor or ceiling is spread outward, or it would look like a flat, dense cluster.
     """
-    stepped, least_pile = _stepped_columns(X, _FEW_LEVELS), max(_PILE_SHARE * len(X), _FEWEST_IN_PILE)
+    stepped = _stepped_columns(X, max(FEW_LEVELS, len(X) / _ROWS_PER_LEVEL))
+    least_pile = max(_PILE_SHARE * len(X), _FEWEST_IN_PILE)
     in_piles = np.maximum((X.min(axis=0) == X).sum(axis=0), (X.max(axis=0) == X).sum(axis=0))
-    piled = [j for j in np.flatnonzero(in_piles > least_pile).tolist() if len(np.unique(X[:, j])) > _FEW_LEVELS]
+    piled = [j for j in np.flatnonzero(in_piles > least_pile).tolist() if len(np.unique(X[:, j])) > FEW_LEVELS]
     if not piled and not stepped:
         return X
-    copy_of, spread = np.unique(X, axis=0, return_inverse=True)[1].ravel(), X.copy()
+    copy_of = np.unique(X, axis=0, return_inverse=True)[1].ravel()
     draws = np.random.default_rng(0).random((X.shape[1], copy_of.max() + 1))
-    for j in stepped:
-        spread[:, j] = _spread(X[:, j], draws[j, copy_of])
+    spread = _spread_columns(X, stepped, draws[stepped][:, copy_of]) if stepped else X.copy()
     for j in piled:
         spread[:, j] += (_pile_widths(-X[:, j], least_pile) - _pile_widths(X[:, j], least_pile)) * draws[j, copy_of]
     return spread

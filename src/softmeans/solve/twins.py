@@ -29,14 +29,15 @@ def _sizes(rows: ArrayRows, partition: HardPartition) -> np.ndarray:
     return sums**2 / np.maximum(squares, 1e-300)
 
 
-def silhouette(rows: ArrayRows, partition: HardPartition) -> tuple[float, int]:
+def silhouette(rows: ArrayRows, partition: HardPartition, sure_share: float = 1.0) -> tuple[float, int]:
     """The clusters' mean silhouettes, weighted by entropy so that small ones count, and how many clusters do count.
 
-    A few stray rows or a sliver of a tail do not. Each row is measured to the mean of the others in its cluster, or
-    small clusters would score for being small.
+    A few stray rows do not, nor does a sliver of a tail, which holds under `sure_share` of the weight. Each row is
+    measured to the mean of the others in its cluster, or small clusters would score for being small.
     """
     shares, sizes = partition.weight / partition.weight.sum(), _sizes(rows, partition)
-    counted = (shares > 0) & (sizes > max(1.5, min(sizes.mean() / 4, 4.5), _SLIVER * sizes.mean()))
+    is_sliver = (sizes <= _SLIVER * sizes.mean()) & (shares < sure_share)
+    counted = (shares > 0) & (sizes > max(1.5, min(sizes.mean() / 4, 4.5))) & ~is_sliver
     if (n_counted := int(counted.sum())) < 2:
         return 0.0, n_counted
     ratios = (1 - partition.silhouette[counted] / partition.weight[counted]) * sizes[counted] / (sizes[counted] - 1)
@@ -57,7 +58,12 @@ class Twins:
     def _values(self) -> np.ndarray:
         """Rows of equal weight, about the origin. Many features are mixed into fewer, which keeps the distances."""
         rows, mean = self._rows, self._rows.stats.mean
-        values = rows.block(even_picks(rows.weights, self._size))
+        picks = even_picks(rows.weights, self._size)
+        if rows.units.has_gaps:  # they cannot be mixed, so some columns stand for all
+            values = (rows.X[rows.positions(picks)] - mean) / (rows.stats.length_scale or 1.0)
+            varying = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
+            return values[:, self._rng.permutation(varying)[:_MOST_FEATURES]]
+        values = rows.block(picks)
         if rows.n_features > _MOST_FEATURES:
             mixing = self._rng.standard_normal((rows.n_features, _MOST_FEATURES), np.float32) / _MOST_FEATURES**0.5
             values = values @ mixing if sparse.issparse(values) else (values - mean) @ mixing
@@ -67,10 +73,12 @@ class Twins:
     @cached_property
     def _kinds(self) -> list[Callable[[], np.ndarray]]:
         values, rng = self._values, self._rng
-        deviations, _ = _principal_axes(values)
+        deviations, axes = _principal_axes(values)
+        if has_gaps := (gaps := np.isnan(values)).any():
+            values = np.transpose([np.where(gap, rng.choice(x[~gap], len(x)), x) for x, gap in zip(values.T, gaps.T, strict=True)])
         order, scores = np.lexsort((rng.random(values.shape), values), axis=0), np.empty(values.shape)
         np.put_along_axis(scores, order, ndtri((np.arange(len(values)) + 0.5) / len(values))[:, None], axis=0)
-        score_deviations, score_axes = _principal_axes(scores)
+        score_deviations, score_axes = _principal_axes(np.where(gaps, np.nan, scores))
         columns = np.transpose([_with_one_mode(column, rng) for column in np.take_along_axis(values, order, 0).T])
 
         def white(draw: Callable[..., np.ndarray], width: int) -> np.ndarray:
@@ -82,9 +90,13 @@ class Twins:
         def skewed() -> np.ndarray:
             twin = (white(rng.standard_normal, len(score_axes)) * score_deviations) @ score_axes
             np.put_along_axis(twin, twin.argsort(axis=0), columns, axis=0)
-            return twin
+            return np.where(gaps, np.nan, twin)
 
-        return [lambda: white(rng.random, len(deviations)) * deviations, skewed]
+        def box() -> np.ndarray:
+            twin = white(rng.random, len(deviations)) * deviations
+            return np.where(gaps, np.nan, twin @ axes) if has_gaps else twin
+
+        return [box, skewed]
 
     def _scan(self, values: np.ndarray, counts: list[int]) -> np.ndarray:
         """The silhouettes at rising counts."""
@@ -114,8 +126,10 @@ class Twins:
 
 
 def _principal_axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    centered = values - values.mean(axis=0)
-    variances, axes = np.linalg.eigh(centered.T @ centered / len(values))
+    """Their deviations and directions. Each covariance is over the rows that have both values."""
+    present = np.isfinite(values).astype(np.float64)
+    centered = np.nan_to_num(values - np.nanmean(values, axis=0))
+    variances, axes = np.linalg.eigh(centered.T @ centered / np.maximum(present.T @ present, 1))
     kept = np.flatnonzero(variances > 1e-12 * variances[-1])[::-1][: len(values) - 1]
     return np.sqrt(variances[kept]), axes.T[kept]
 
