@@ -10,8 +10,11 @@ from softmeans.estimators import inputs
 from softmeans.estimators.base import CMeans
 from softmeans.estimators.findings import Advice, Setting
 from softmeans.estimators.validation import check_choice, check_number, is_auto, unless_auto
+from softmeans.graph.choice import with_count_of_ellipses
+from softmeans.solve.count import Counts
 from softmeans.solve.elliptical import COVARIANCES, RULES, Ellipses, Model, Rule, bic, log_likelihood, tie_chances
 from softmeans.solve.elliptical_search import softening_temperature, solve_ellipses
+from softmeans.solve.iterate import Loop
 from softmeans.solve.monitor import State
 from softmeans.solve.problem import Outcome, Problem
 
@@ -19,7 +22,7 @@ from softmeans.solve.problem import Outcome, Problem
 class EllipticalCMeans(CMeans):
     """Clusters that may be stretched, tilted and of different sizes.
 
-    The parameters and attributes not listed here are those of `FuzzyCMeans`, whose scan also chooses the count.
+    The parameters and attributes not listed here are those of `FuzzyCMeans`. An open count is that of ellipses.
     `transform` gives Mahalanobis distances, and `score` the log-likelihood. It does not run on a GPU.
 
     Parameters
@@ -113,6 +116,9 @@ class EllipticalCMeans(CMeans):
         inputs.check_off_gpu(X, type(self).__name__)
         self._require_fit()
         return inputs.rows_to_measure(self, X, sample_weight, self._ellipses.centers)
+
+    def _pose(self, rows: Rows, counts: int | Counts, seed: int, loop: Loop) -> Problem:
+        return with_count_of_ellipses(super()._pose(rows, counts, seed, loop), counts)
 
     def _solve(self, problem: Problem) -> Outcome:
         kinds = COVARIANCES if is_auto(self.covariance) else [self.covariance]

@@ -9,6 +9,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from softmeans.estimators import inputs, validation
 from softmeans.estimators.elliptical import EllipticalCMeans
+from softmeans.estimators.findings import CollapseWarning
 from softmeans.estimators.free import FreeShapes
 from softmeans.estimators.fuzzy import FuzzyCMeans
 from softmeans.estimators.interface import Assignment, Clusterer, Partition
@@ -96,7 +97,12 @@ class SoftMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
         with progress_bar(self.verbose) as show:
             loop = Loop(self.max_iter, self.tol, True, Monitor([show, self.callback]))
             choice = choose_shape(rows, self.shape, counts, seed, loop, self.outliers == "auto")
-            self._adopt(choice.chosen.shape, self._fitted(choice))
+            estimator = self._fitted(choice)
+            has_collapsed = any(finding.category is CollapseWarning for finding in estimator.findings_)
+            if has_collapsed and self.shape == "auto" and choice.chosen.shape == "elliptical":
+                choice = choice._replace(chosen=choice.compared[0], reason="ellipses would merge or lose clusters")
+                estimator = self._fitted(choice)
+            self._adopt(choice.chosen.shape, estimator)
         self._describe_choice(choice)
 
     def _fitted(self, choice: Choice) -> Any:

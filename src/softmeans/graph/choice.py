@@ -45,10 +45,20 @@ def choose_shape(rows: Rows, shape: str, counts: int | Counts, seed: int, loop: 
     return choice
 
 
-def _choose(problem: Problem, shape: str, counts: int | Counts) -> Choice:
-    is_open = counts == "auto" or isinstance(counts, range)
+def with_count_of_ellipses(problem: Problem, counts: int | Counts) -> Problem:
+    """A posed problem, counted again for ellipses. Its scan counted round clusters, which slice a stretched one."""
+    return _choose(problem, "elliptical", counts, may_be_one=False).problem if _is_open(counts) else problem
+
+
+def _is_open(counts: int | Counts) -> bool:
+    return counts == "auto" or isinstance(counts, range)
+
+
+def _choose(problem: Problem, shape: str, counts: int | Counts, may_be_one: bool = True) -> Choice:
+    is_open = _is_open(counts)
+    may_be_one &= counts == "auto" or (isinstance(counts, range) and 1 in counts)
     if shape == "round" or (shape == "elliptical" and not is_open):
-        problem = _one_without_structure(problem, counts)
+        problem = _one_without_structure(problem) if may_be_one else problem
         return Choice(problem, Candidate(shape, problem.n_clusters), _ASKED)
     sample = GraphSample(problem)
     # Gaps are filled from the clusters that the scan found, so filled rows cannot show that there are any.
@@ -56,7 +66,7 @@ def _choose(problem: Problem, shape: str, counts: int | Counts) -> Choice:
     if problem.scan and is_open and problem.rows.n_features > 1 and sample.graph.n_nodes >= 2 * FEWEST_NODES:
         scan = rescan(problem.scan, problem, sample, trusted=shape == "free")
         problem = problem.changed(n_clusters=scan.chosen, scan=scan)
-    contest = Contest(_one_without_structure(problem, counts), sample)
+    contest = Contest(_one_without_structure(problem) if may_be_one else problem, sample)
     if shape == "free":
         if sample.graph.n_nodes < contest.problem.n_clusters:
             raise ValueError(f"A free shape finds only {sample.graph.n_nodes} distinct rows. Ask for fewer clusters.")
@@ -74,9 +84,8 @@ def _choose(problem: Problem, shape: str, counts: int | Counts) -> Choice:
     return Choice(problem, contest.winner, _REASONS[contest.winner.shape], contest.compared, sample)
 
 
-def _one_without_structure(problem: Problem, counts: int | Counts) -> Problem:
-    scan = problem.scan
-    if scan and scan.structure == "none" and (counts == "auto" or (isinstance(counts, range) and 1 in counts)):
+def _one_without_structure(problem: Problem) -> Problem:
+    if (scan := problem.scan) and scan.structure == "none":
         return problem.changed(n_clusters=1, scan=replace(scan, chosen=1))
     return problem
 
@@ -108,6 +117,7 @@ def _by_needles(contest: Contest) -> Contest:
     nodes = sample.rows.take(sample.graph.first_rows)
     labels = needle_labels(nodes, sample.graph.weights, problem.rng("needles"), sample.rows.n_threads)
     count = int(labels.max()) + 1
+    # Slicing needles at least doubles their count. A little fewer only means that some clusters overlap.
     if count not in scan.centers or scan.best / 2 <= count <= scan.best:
         return contest
     needles = replace(_recounted(contest, count, structure="separate"), known_start=labels)

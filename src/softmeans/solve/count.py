@@ -12,10 +12,11 @@ from scipy import sparse
 
 from softmeans.engine.array_rows import ArrayRows
 from softmeans.engine.rows import HardPartition
+from softmeans.engine.units import unit_length
 from softmeans.solve.crisp import gaps_between, merged_down, relax
 from softmeans.solve.monitor import Monitor
 from softmeans.solve.problem import Problem
-from softmeans.solve.seeding import sample_rows, seed_centers, too_few_rows
+from softmeans.solve.seeding import distinct_seeds, sample_rows, too_few_rows
 from softmeans.solve.swaps import swap
 from softmeans.solve.ties import distinct_rows, dithered
 from softmeans.solve.twins import Twins, silhouette
@@ -40,7 +41,7 @@ _DISTINCT = 0.62  # the least distance between a catalogue's centres, over the r
 class CountScan:
     """Each count's crisp centres and scores. It holds no rows, since it is pickled with the estimator."""
 
-    centers: dict[int, Any]  # each is None if the columns were folded
+    centers: dict[int, Any]  # if the columns were folded, all but the chosen are None
     scores: dict[str, list[float]]  # in the order of `centers`
     chosen: int
     structure: Structure
@@ -100,7 +101,8 @@ class _Ladder:
 
 def _climb(rows: ArrayRows, top: int, twins: Twins, rng: np.random.Generator, monitor: Monitor) -> _Ladder:
     """Search the top count, and reach each smaller one by joining two clusters. That spares a search of each."""
-    partitions = [relax(rows, seed_centers(rows, top, rng), _SCAN_TOL)]
+    partitions = [relax(rows, distinct_seeds(rows, top, rng), _SCAN_TOL)]
+    top = len(partitions[0].means)  # a row with gaps may match others, and so give no seed
     if rows.n_features > _SEEDS_SUFFICE:
         partitions = [swap(rows, partitions[0], prefer_gaps=False)]
     parted = relax(rows, clouds(rows, partitions[0]), most_steps=2)
@@ -173,6 +175,14 @@ def _folded(rows: ArrayRows, rng: np.random.Generator) -> ArrayRows:
     return rows.for_fit(X, rows.weights, rows.n_threads, cosine=rows.units.cosine)
 
 
+def _means_of(rows: ArrayRows, labels: np.ndarray, count: int) -> np.ndarray:
+    """Of the clusters of sparse rows."""
+    used = np.flatnonzero(rows.weights * (labels >= 0))
+    weights = sparse.csr_array((rows.weights[used], (labels[used], np.arange(len(used)))), (count, len(used)))
+    means = (weights @ rows.block(used)).toarray() / np.maximum(weights.sum(axis=1), 1e-300)[:, None]
+    return unit_length(means) if rows.units.cosine else means
+
+
 def _other_counts(ladder: _Ladder, ratios: list[float], best: int) -> list[int]:
     """The counts that are also good, and not near the best: the peaks of the excess, and that of the `ratios`."""
     by_ratio = int(np.argmax(ratios)) + 1
@@ -189,18 +199,23 @@ def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
     rng, rare = problem.rng("count"), problem.rare_centers
     ends = sorted([wanted[0], wanted[-1]]) if isinstance(wanted, range) else [2, 2]
     least, most = ends[0], min(ends[1], problem.rows.n_rows)
-    sample = _folded(sample_rows(problem.bulk, most, rng, _SCAN_ROWS), rng)
+    unfolded = sample_rows(problem.bulk, most, rng, _SCAN_ROWS)
+    sample = _folded(unfolded, rng)
     rows = distinct = distinct_rows(sample, rng)
-    if rows.n_rows + len(rare) < least:
-        raise too_few_rows(problem.rows, rows.n_rows + len(rare), least)
+    if rows.units.has_gaps:  # among a few points that occur often, a row with gaps is only a copy of one
+        complete = np.flatnonzero(rows.weights * ~np.isnan(rows.X[rows.positions(np.arange(rows.n_rows))]).any(axis=1))
+        if len(complete) and _are_levels(points := rows.subset(complete), most):
+            rows = distinct = points
     levels, most = _are_levels(rows, most), min(most, rows.n_rows)
     if rows.n_rows > _FEW_POINTS and not levels and (smooth := dithered(sample, rng)) is not sample:
         rows = distinct_rows(smooth, rng)
     twins = Twins(rows, rng)
     ladder = _ladder(rows, rows.n_rows if levels else most, twins, rng, problem.loop.monitor)
-    structure, best = _verdict(rows, ladder) if rows.n_rows > 1 else ("none", 1)
+    if (top := min(len(ladder.partitions), distinct.n_rows)) + len(rare) < least:
+        raise too_few_rows(problem.rows, top + len(rare), least)
+    structure, best = _verdict(rows, ladder) if top > 1 else ("none", 1)
     if levels and structure == "none":
-        structure, best = "separate", rows.n_rows
+        structure, best = "separate", top
     if structure == "separate" and best == len(ladder.clouds.means):
         ladder.partitions[best - 1] = ladder.clouds  # the least sum of squares might cut up a large one instead
     if rows is not distinct:  # the user sees the centres and scores of the values as they are
@@ -211,7 +226,7 @@ def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
     def of_rest(count: int) -> int:
         return max(count - len(rare), 1)
 
-    every = range(1, min(len(ladder.partitions), distinct.n_rows) + len(rare) + 1)
+    every = range(1, top + len(rare) + 1)
     counts = [count for count in every if (count in wanted if isinstance(wanted, range) else count > 1)]
     chosen = best + len(rare)
     if wanted == "catalogue":
@@ -224,9 +239,11 @@ def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
     scores = {name: [values[of_rest(count) - 1] for count in counts] for name, values in every_score.items()}
 
     def centers_at(count: int) -> np.ndarray | None:
-        if sample.n_features < problem.rows.n_features:
-            return None
         means = ladder.partitions[of_rest(count) - 1].means
+        if sample is not unfolded:
+            if count != chosen:
+                return None
+            means = _means_of(unfolded, sample.labels(means), len(means))
         return np.concatenate([means, rare])[:count] if len(rare) else means
 
     centers = {count: centers_at(count) for count in counts}

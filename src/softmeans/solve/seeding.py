@@ -55,14 +55,19 @@ def add_centers(
     return np.concatenate(parts)
 
 
-def seed_centers(rows: ArrayRows, n_clusters: int, rng: np.random.Generator, greedy: bool = True) -> np.ndarray:
-    """`n_clusters` distinct rows. Each takes two passes, so where those are costly they are over fewer rows."""
+def distinct_seeds(rows: ArrayRows, n_clusters: int, rng: np.random.Generator, greedy: bool = True) -> np.ndarray:
+    """Up to so many distinct rows. Each takes two passes, so where those are costly they are over fewer rows."""
     size = int(max(_SEEDING_CELLS / (rows.cells_per_row + 6) / n_clusters, 4 * n_clusters))
     few = rows if rows.n_rows <= size else rows.sample(size, int(rng.integers(2**63)))
     centers = add_centers(few, None, n_clusters, rng, greedy)
     if len(centers) < n_clusters:
         centers = add_centers(rows, centers, n_clusters - len(centers), rng, greedy)
-    if len(centers) < n_clusters:
+    return centers
+
+
+def seed_centers(rows: ArrayRows, n_clusters: int, rng: np.random.Generator, greedy: bool = True) -> np.ndarray:
+    """`n_clusters` distinct rows."""
+    if len(centers := distinct_seeds(rows, n_clusters, rng, greedy)) < n_clusters:
         raise too_few_rows(rows, len(centers), n_clusters)
     return centers
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.linalg import qr
 
 from softmeans.engine.array_rows import ArrayRows
 
@@ -51,15 +52,14 @@ def _spread_columns(X: np.ndarray, columns: list[int], draws: np.ndarray) -> np.
     spread = X.astype(np.float64)
     before = spread[:, columns]
     after = np.transpose([_spread(values, draw) for values, draw in zip(before.T, draws, strict=True)])
-    complete = ~np.isnan(before).any(axis=1)
-    if 1 < len(columns) <= min(_MOST_PARTS, complete.sum() / _ROWS_PER_LEVEL):
+    complete = np.flatnonzero(~np.isnan(before).any(axis=1))
+    if 1 < len(columns) <= min(_MOST_PARTS, len(complete) / _ROWS_PER_LEVEL):
         mean = before[complete].mean(axis=0)
         centered = before[complete] - mean
-        is_total = np.abs(np.linalg.qr(centered, "r").diagonal()) <= 1e-5 * np.linalg.norm(centered, axis=0)
+        is_total = np.abs(qr(centered, mode="r")[0].diagonal()) <= 1e-5 * np.linalg.norm(centered, axis=0)
         if is_total.any():
             sums = np.linalg.lstsq(centered[:, ~is_total], centered[:, is_total])[0]
-            totals = (after - mean)[:, ~is_total] @ sums + mean[is_total]
-            after[:, is_total] = np.where(complete[:, None], totals, after[:, is_total])
+            after[np.ix_(complete, is_total)] = (after[complete] - mean)[:, ~is_total] @ sums + mean[is_total]
     spread[:, columns] = after
     return spread
 

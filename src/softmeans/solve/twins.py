@@ -45,12 +45,15 @@ def silhouette(rows: ArrayRows, partition: HardPartition, sure_share: float = 1.
 
 
 class Twins:
-    """A uniform box on the principal axes, and a Gaussian cloud bent to the columns' own skew and rounding."""
+    """A uniform box on the principal axes, and a Gaussian cloud bent to the columns' own skew and rounding.
+
+    Both have the rows' gaps, which change a silhouette.
+    """
 
     def __init__(self, rows: ArrayRows, rng: np.random.Generator) -> None:
         self._rows, self._rng = rows, rng
         shares = rows.weights / rows.weights.sum()
-        size = round(1 / (shares**2).sum())  # as in `_sizes`
+        size = round(1 / (shares**2).sum())  # Kish's size
         self._size = int(min(max(size, min(rows.weights.sum(), _FEWEST_ROWS), 2), _MOST_ROWS))
         self.noise = 0.015 + 0.4 / size**0.5  # the excess that a single cloud reaches by chance
 
@@ -75,7 +78,8 @@ class Twins:
         values, rng = self._values, self._rng
         deviations, axes = _principal_axes(values)
         if has_gaps := (gaps := np.isnan(values)).any():
-            values = np.transpose([np.where(gap, rng.choice(x[~gap], len(x)), x) for x, gap in zip(values.T, gaps.T, strict=True)])
+            drawn = (rng.random(values.shape) * (~gaps).sum(axis=0)).astype(np.intp)  # sorting puts the gaps last
+            values = np.where(gaps, np.take_along_axis(np.sort(values, axis=0), drawn, axis=0), values)
         order, scores = np.lexsort((rng.random(values.shape), values), axis=0), np.empty(values.shape)
         np.put_along_axis(scores, order, ndtri((np.arange(len(values)) + 0.5) / len(values))[:, None], axis=0)
         score_deviations, score_axes = _principal_axes(np.where(gaps, np.nan, scores))
