@@ -199,16 +199,39 @@ def test_the_logarithms_of_small_counts_are_not_each_a_cluster(seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_the_scan_of_very_wide_sparse_rows_keeps_no_dense_centres(seed):
+def test_the_scan_of_very_wide_sparse_rows_keeps_only_the_chosen_centres(seed):
     rng, y = np.random.default_rng(seed), np.arange(900) % 5
     words = np.where(rng.random((900, 60)) < 0.5, 100 * y[:, None] + rng.integers(100, size=(900, 60)), -1)
     words = np.where(words < 0, rng.integers(40_000, size=words.shape), words)
     X = sparse.csr_array((np.ones(words.size), (np.arange(900).repeat(60), words.ravel())), (900, 40_000))
     model = FuzzyCMeans(metric="cosine").fit(X)
     assert adjusted_rand_score(y, model.labels_) == 1
-    assert len(pickle.dumps(model)) < 2 * model.cluster_centers_.nbytes
+    assert len(pickle.dumps(model)) < 2.1 * model.cluster_centers_.nbytes  # the fit's, and the scan's at that count
 
 
 def test_one_row_may_hold_nearly_all_the_weight():
     model = FuzzyCMeans(outliers="keep").fit(np.arange(6.0)[:, None], sample_weight=[1e5, 1, 1, 1, 1, 1])
     assert model.cluster_centers_[0, 0] == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_very_wide_sparse_rows_keep_their_small_clusters(seed):
+    X, y, _ = separated_blobs(3, 5, [3000, 25, 25], gap=8, seed=seed)
+    X = sparse.csr_array(X)
+    X.resize(len(y), 5000)
+    assert adjusted_rand_score(y, FuzzyCMeans().fit(X).labels_) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_flags_with_gaps_have_the_count_of_their_combinations(seed):
+    rng = np.random.default_rng(seed)
+    X = np.where(rng.random((200, 2)) < 0.15, np.nan, rng.integers(2, size=(200, 2)))
+    assert FuzzyCMeans().fit(X).n_clusters_ == 4
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("d", [20, 50])
+def test_small_clusters_are_counted_among_many_features(d, seed):
+    rng, y = np.random.default_rng(seed), np.repeat(range(3), [600, 15, 15])
+    X = 10 * np.eye(d)[y] + rng.normal(size=(len(y), d))
+    assert adjusted_rand_score(y, FuzzyCMeans().fit(X).labels_) > 0.99

@@ -220,3 +220,12 @@ def test_no_ellipse_settles_on_a_detection_limit(seed):
     X, y = np.random.default_rng(seed).normal(size=(600, 2)), np.arange(600) % 3
     X[:, 0], X[:, 1] = X[:, 0] + 4 * y, X[:, 1].clip(np.quantile(X[:, 1], 0.25))
     assert adjusted_rand_score(y, EllipticalCMeans(3).fit_predict(X)) > 0.85
+
+
+@pytest.mark.filterwarnings("ignore::softmeans.CollapseWarning")  # about one start in thirty loses a needle
+@pytest.mark.parametrize("seed", range(6))
+def test_an_open_count_is_that_of_the_ellipses(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(450) % 3
+    X = 5 * np.eye(3)[truth] + 0.7 * rng.normal(size=(450, 3)) + 3 * rng.normal(size=(450, 1)) * [1, 0.8, 1.2]
+    assert EllipticalCMeans().fit(X).n_clusters_ == 3
+    assert EllipticalCMeans().fit(X[truth == 0]).n_clusters_ == 2

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from generated import separated_blobs
+from generated import separated_blobs, uneven_blobs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -258,3 +258,42 @@ def test_scikit_learns_checks_pass(settings):
     results = check_estimator(SoftMeans(**settings), expected_failed_checks=waived, on_fail=None)
     assert len(results) > 40
     assert not [(result["check_name"], result["exception"]) for result in results if result["status"] == "failed"]
+
+
+def with_gaps(X, share, rng):
+    return np.where(rng.random(X.shape) < share, np.nan, X)
+
+
+def with_total(X):
+    return np.c_[X, X.sum(axis=1)]
+
+
+ONE_CLOUD = {
+    "gaps in a few correlated columns": lambda rng: with_gaps(
+        rng.normal(rng.normal(0, 3, (800, 1)), 1, (800, 4)), 0.1, rng
+    ),
+    "gaps in most rows": lambda rng: with_gaps(rng.normal(rng.normal(0, 3, (800, 1)), 1, (800, 10)), 0.2, rng),
+    "a count": lambda rng: np.c_[rng.normal(size=1500), rng.poisson(6, 1500)],
+    "a code": lambda rng: np.c_[rng.normal(0, 50, (500, 2)), rng.choice([1, 2, 5, 20], 500)],
+    "a total": lambda rng: with_total(rng.normal(10, 2, (3000, 2)).round()),
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", ONE_CLOUD)
+def test_gaps_and_whole_numbers_make_no_clusters_of_a_cloud(kind, seed):
+    assert SoftMeans().fit(ONE_CLOUD[kind](np.random.default_rng(seed))).n_clusters_ == 1
+
+
+@pytest.mark.parametrize("seed", [204, 209, 444, 510, 511, 536])  # where the least sum of squares halves the largest
+def test_a_given_count_does_not_cut_up_a_large_cluster(seed):
+    X, truth = uneven_blobs(seed)
+    assert adjusted_rand_score(truth, SoftMeans(int(truth.max()) + 1).fit(X).labels_) > 0.98
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")  # slices of one cloud drift slowly
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("count", [3, 8])
+def test_ellipses_that_lose_a_cluster_give_way_to_circles(count, seed):
+    X = with_total(np.random.default_rng(seed).normal(10, 2, (500, 2)).round())
+    assert len(set(SoftMeans(count).fit(X).labels_)) == count

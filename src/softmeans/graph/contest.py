@@ -24,6 +24,7 @@ _MISFIT, _SOME_GAIN, _CLEAR_GAIN = 0.08, 0.1, 0.35
 _SAME_RESULT, _SAME_START = 0.01, 0.05  # as shares of rows moved
 _FIRST_STEPS, _MORE_STEPS, _TRIAL_TOL = 4, 20, 2e-2
 _HOPELESS = 0.2  # as a ratio of leaks
+_MOST_OWN_FEATURES = 16  # among more, a mixture finds a metric in which any clusters look apart
 _MOST_CORRELATED_WORK = 3e8  # rows × clusters × features²
 
 
@@ -125,7 +126,7 @@ class Contest:
         tried.sort(key=self._merit)
         tried[-2:] = map(self._finished, tried[-2:])
         likeliest = max(tried, key=lambda mixture: mixture.score)
-        if likeliest.is_tied:
+        if likeliest.is_tied and rows.n_features <= _MOST_OWN_FEATURES:
             tried.append(self._in_own_metric(self._finished(likeliest)))
         return tried
 

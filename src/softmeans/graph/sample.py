@@ -48,7 +48,7 @@ class GraphSample:
             used, X = used[kept], np.where(gaps, means[labels], X)[kept]
             self.is_filled = len(used) > complete.sum()
         self.rows, self.X, self._far = sample.subset(used), X, problem.far
-        if not sample.units.cosine and (smooth := untied(X)) is not X:
+        if not sample.units.cosine and (smooth := untied(X, self.rows.weights)) is not X:
             self.rows = ArrayRows.for_fit(smooth, self.rows.weights, sample.n_threads)
             self.rows.counter, self.rows.repeat_weight, X = sample.counter, sample.repeat_weight, smooth
         self.graph = Graph(X, self.rows.weights, sample.n_threads)

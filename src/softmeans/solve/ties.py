@@ -34,7 +34,7 @@ def _stepped_columns(X: np.ndarray, most_levels: float) -> list[int]:
     return [j for j in columns.tolist() if is_stepped(gaps[gaps[:, j] > 0, j], real_gaps[j])]
 
 
-def _spread(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
+def _spread(values: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Each value moved up to half a step, by a draw from 0 to 1. A step far wider than the next stays partly open.
 
     The values keep their variance, or a rare flag's wide step would drown the other columns.
@@ -43,15 +43,18 @@ def _spread(values: np.ndarray, draws: np.ndarray) -> np.ndarray:
     steps = np.pad(np.diff(levels[~np.isnan(levels)]), 2, "edge")
     steps = np.minimum(steps[1:-1], _MOST_UNEVEN * np.minimum(steps[:-2], steps[2:]))  # below each level, and above all
     below, above = steps.take(level_of, mode="clip"), steps.take(level_of + 1, mode="clip")
-    spread, mean = values + (draws * (below + above) - below) / 2, np.nanmean(values)
-    return mean + (spread - mean) * (np.nanstd(values) / np.nanstd(spread))
+    spread, present = values + (draws * (below + above) - below) / 2, ~np.isnan(values)
+    both, shares = np.array([values, spread])[:, present], weights[present] / weights[present].sum()
+    means = both @ shares
+    before, after = np.sqrt((both - means[:, None]) ** 2 @ shares)
+    return means[0] + (spread - means[0]) * (before / after)
 
 
-def _spread_columns(X: np.ndarray, columns: list[int], draws: np.ndarray) -> np.ndarray:
+def _spread_columns(X: np.ndarray, weights: np.ndarray, columns: list[int], draws: np.ndarray) -> np.ndarray:
     """A copy with these columns spread. A total is summed again from its parts, or it would give away their steps."""
     spread = X.astype(np.float64)
     before = spread[:, columns]
-    after = np.transpose([_spread(values, draw) for values, draw in zip(before.T, draws, strict=True)])
+    after = np.transpose([_spread(values, weights, draw) for values, draw in zip(before.T, draws, strict=True)])
     complete = np.flatnonzero(~np.isnan(before).any(axis=1))
     if 1 < len(columns) <= min(_MOST_PARTS, len(complete) / _ROWS_PER_LEVEL):
         mean = before[complete].mean(axis=0)
@@ -72,17 +75,19 @@ def dithered(rows: ArrayRows, rng: np.random.Generator) -> ArrayRows:
     probe = rows.X[rows.positions(used[:: len(used) // _PROBE_ROWS + 1])].astype(np.float64)
     if not (columns := _stepped_columns(probe, len(probe) / 2)):
         return rows
-    values = _spread_columns(rows.X[rows.positions(used)], columns, rng.random((len(columns), len(used))))
+    draws = rng.random((len(columns), len(used)))
+    values = _spread_columns(rows.X[rows.positions(used)], rows.weights[used], columns, draws)
     weights = None if rows.given_weights is None else rows.weights[used]
     return ArrayRows.for_fit(values.astype(rows.units.dtype), weights, rows.n_threads)
 
 
-def untied(X: np.ndarray) -> np.ndarray:
-    """Complete rows with ratings and flags spread over their step, or X itself. Copies stay equal, in any order.
+def untied(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Complete rows with counts and flags spread over their step, or X itself. Copies stay equal, in any order.
 
     A pile at a floor or ceiling is spread outward, or it would look like a flat, dense cluster.
     """
-    stepped = _stepped_columns(X, max(FEW_LEVELS, len(X) / _ROWS_PER_LEVEL))
+    n_distinct = len(np.unique(np.einsum("ij,j->i", X, np.sqrt(np.arange(X.shape[1]) + np.pi))))  # by a rough hash
+    stepped = _stepped_columns(X, max(FEW_LEVELS, n_distinct / _ROWS_PER_LEVEL))
     least_pile = max(_PILE_SHARE * len(X), _FEWEST_IN_PILE)
     in_piles = np.maximum((X.min(axis=0) == X).sum(axis=0), (X.max(axis=0) == X).sum(axis=0))
     piled = [j for j in np.flatnonzero(in_piles > least_pile).tolist() if len(np.unique(X[:, j])) > FEW_LEVELS]
@@ -90,7 +95,7 @@ def untied(X: np.ndarray) -> np.ndarray:
         return X
     copy_of = np.unique(X, axis=0, return_inverse=True)[1].ravel()
     draws = np.random.default_rng(0).random((X.shape[1], copy_of.max() + 1))
-    spread = _spread_columns(X, stepped, draws[stepped][:, copy_of]) if stepped else X.copy()
+    spread = _spread_columns(X, weights, stepped, draws[stepped][:, copy_of]) if stepped else X.copy()
     for j in piled:
         spread[:, j] += (_pile_widths(-X[:, j], least_pile) - _pile_widths(X[:, j], least_pile)) * draws[j, copy_of]
     return spread
