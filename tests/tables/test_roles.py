@@ -216,20 +216,3 @@ def test_a_column_that_alone_decides_is_named(seed):
     assert dominance_warning(list("abcd"), X, X + np.outer(labels, [4, 0, 9, 3]), labels, False) is None
     assert "'b'" in dominance_warning(list("abcd"), X + np.array([0, 99, 0, 0]), X, labels, True)
     assert dominance_warning(list("abcd"), X + np.outer(labels, [0, 9, 0, 0]), X, labels, True) is None
-
-
-@pytest.mark.parametrize(
-    ("codes", "is_class"),
-    [
-        (np.repeat([1, 2, 3], 20), True),
-        (np.repeat([0, 1], [40, 20]), True),
-        (np.tile([1, 2, 3], 20), False),
-        (np.repeat([0, 1], [55, 5]), False),
-        (np.repeat([4, 6, 8], 20), False),
-    ],
-)
-def test_sorted_codes_at_an_edge_are_classes(codes, is_class):
-    rng = np.random.default_rng(0)
-    for X, name in (np.c_[rng.random((60, 3)), codes], "column_4"), (np.c_[codes, rng.random((60, 3))], "column_1"):
-        assert roles(X)[1] == ({name: "class"} if is_class else {})
-    assert not roles(np.c_[codes, rng.integers(1, 6, (60, 3))])[1]  # a survey sorted by its first answer

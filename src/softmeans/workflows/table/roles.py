@@ -23,7 +23,6 @@ from softmeans.workflows.table.role_names import (
 
 _UNNAMED = ("", "Unnamed: 0")
 _MANY_COLUMNS, _OUTER_COLUMNS = 500, 40
-_MOST_CLASSES, _FEWEST_IN_CLASS = 50, 5
 _OFF_SCALE = 10  # times the largest other column of a profile
 
 
@@ -114,9 +113,6 @@ def _find_carried(table: Table, positions: list[int]) -> dict[int, str]:
     for position in [at for at in whole if reasons.get(at) == "identifier" and "id" not in names[at].split()]:
         if any(_go_together(table, position, beside) for beside in features & {position - 1, position + 1}):
             del reasons[position]
-    for edge, beside in (0, 1), (width - 1, width - 2):
-        if edge in whole and {edge, beside} <= features and len(features) > 2 and _are_classes(table, edge, beside):
-            reasons[edge] = "class"
     unsettled = [at for at in whole if reasons.get(at, "counter") == "counter" and not is_bearing(names[at])]
     return reasons | dict.fromkeys(_with_leading_zeros(table, unsettled), "identifier")
 
@@ -127,16 +123,6 @@ def _go_together(table: Table, position: int, beside: int) -> bool:
     known = np.isfinite(values) & np.isfinite(others)
     values, others = values[known], others[known]
     return len(values) > 7 and bool(np.abs(values - others).mean() < 0.6 * np.abs(values - np.median(values)).mean())
-
-
-def _are_classes(table: Table, position: int, beside: int) -> bool:
-    """Whether the rows are sorted by a few codes from 0 or 1, beside a measurement. Rare ones are a marker instead."""
-    values = readable_numbers(table, position)
-    if values[0] not in (0, 1) or values[-1] > _MOST_CLASSES or not (values[1:] >= values[:-1]).all():
-        return False
-    codes, sizes = np.unique(values, return_counts=True)
-    are_groups = not (codes % 1).any() and sizes.min() >= _FEWEST_IN_CLASS and sizes.max() < 0.9 * len(values)
-    return are_groups and len(np.unique(readable_numbers(table, beside))) > 2 * max(len(codes), 5)
 
 
 def _reason_by_kind(table: Table, position: int, name: str) -> str | None:
