@@ -235,3 +235,22 @@ def test_small_clusters_are_counted_among_many_features(d, seed):
     rng, y = np.random.default_rng(seed), np.repeat(range(3), [600, 15, 15])
     X = 10 * np.eye(d)[y] + rng.normal(size=(len(y), d))
     assert adjusted_rand_score(y, FuzzyCMeans().fit(X).labels_) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_category_in_one_hot_columns_shows_beside_unrelated_flags(seed):
+    X = np.c_[np.eye(3)[np.arange(300) % 3], np.random.default_rng(seed).random((300, 5)) < 0.5]
+    assert FuzzyCMeans().fit(X).structure_ != "none"
+
+
+def test_a_point_that_always_has_a_gap_is_counted():
+    assert FuzzyCMeans().fit(np.tile([[0, 0, 0], [5, 5, 5], [20, -20, np.nan]], (100, 1))).n_clusters_ == 3
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("seed", range(3))
+def test_one_gap_changes_no_verdict(metric, seed):
+    X = np.random.default_rng(seed).normal(1, np.r_[10, np.ones(299)], (300, 300))
+    whole = FuzzyCMeans(metric=metric).fit(X).structure_
+    X[0, 1] = np.nan
+    assert FuzzyCMeans(metric=metric).fit(X).structure_ == whole

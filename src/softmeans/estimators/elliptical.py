@@ -22,7 +22,7 @@ from softmeans.solve.problem import Outcome, Problem
 class EllipticalCMeans(CMeans):
     """Clusters that may be stretched, tilted and of different sizes.
 
-    The parameters and attributes not listed here are those of `FuzzyCMeans`. An open count is that of ellipses.
+    The parameters and attributes not listed here are those of `FuzzyCMeans`. It counts clusters as `SoftMeans` does.
     `transform` gives Mahalanobis distances, and `score` the log-likelihood. It does not run on a GPU.
 
     Parameters

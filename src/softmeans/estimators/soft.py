@@ -15,7 +15,7 @@ from softmeans.estimators.fuzzy import FuzzyCMeans
 from softmeans.estimators.interface import Assignment, Clusterer, Partition
 from softmeans.estimators.progress import progress_bar
 from softmeans.estimators.starts import wanted_counts
-from softmeans.graph.choice import SHAPES, Choice, choose_shape
+from softmeans.graph.choice import SHAPES, Choice, after_losing_ellipses, choose_shape
 from softmeans.solve.iterate import Loop
 from softmeans.solve.monitor import Monitor, State
 
@@ -100,7 +100,7 @@ class SoftMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
             estimator = self._fitted(choice)
             has_collapsed = any(finding.category is CollapseWarning for finding in estimator.findings_)
             if has_collapsed and self.shape == "auto" and choice.chosen.shape == "elliptical":
-                choice = choice._replace(chosen=choice.compared[0], reason="ellipses would merge or lose clusters")
+                choice = after_losing_ellipses(choice, estimator.predict)
                 estimator = self._fitted(choice)
             self._adopt(choice.chosen.shape, estimator)
         self._describe_choice(choice)

@@ -1,7 +1,10 @@
 """The shape of a fit's clusters, and with it their count."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
+
+import numpy as np
 
 from softmeans.engine.rows import Rows
 from softmeans.graph.contest import FEWEST_NODES, Candidate, Contest
@@ -42,6 +45,19 @@ def choose_shape(rows: Rows, shape: str, counts: int | Counts, seed: int, loop: 
             left_open = _choose(pose(rows, "auto", seed, loop, set_aside), shape, "auto")
             if left_open.problem.n_clusters == counts:
                 return left_open._replace(problem=left_open.problem.changed(scan=None))
+    return choice
+
+
+def after_losing_ellipses(choice: Choice, predict: Callable[[np.ndarray], np.ndarray]) -> Choice:
+    """A mixture may leave clusters empty. An open count then falls; if most are lost, the ellipses sliced one cloud."""
+    problem, sample = choice.problem, cast(GraphSample, choice.sample)
+    labels = np.unique(predict(sample.X), return_inverse=True)[1]
+    count = int(labels.max()) + 1
+    if problem.scan and count > 1 and count in problem.scan.centers:
+        fewer = replace(_recounted(Contest(problem, sample), count), known_start=labels[sample.graph.first_rows])
+        return Choice(fewer.problem, fewer.winner, _REASONS[fewer.winner.shape], fewer.compared, sample)
+    if 2 * count <= problem.n_clusters:
+        return choice._replace(chosen=choice.compared[0], reason="ellipses would lose most of the clusters")
     return choice
 
 

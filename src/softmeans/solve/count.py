@@ -162,6 +162,17 @@ def _are_levels(rows: ArrayRows, most: int) -> bool:
     return 1 < rows.n_rows <= max(_FEW_POINTS, most) and rows.weights.min() >= max(4, rows.weights.mean() / 20)
 
 
+def _without_partial_copies(rows: ArrayRows, most: int) -> ArrayRows:
+    """Only the complete rows, if they are a few points that occur often and every row with gaps matches one."""
+    if not rows.units.has_gaps:
+        return rows
+    complete = np.flatnonzero(rows.weights * ~np.isnan(rows.X[rows.positions(np.arange(rows.n_rows))]).any(axis=1))
+    if not len(complete) or not _are_levels(points := rows.subset(complete), most):
+        return rows
+    mean_square = rows.partition(rows.take(complete)).cost.sum() / rows.weights.sum()
+    return points if mean_square <= 1e-9 * rows.stats.length_scale**2 else rows
+
+
 def _folded(rows: ArrayRows, rng: np.random.Generator) -> ArrayRows:
     """Very wide sparse rows with their columns added into fewer, under random signs (Weinberger et al. 2009).
 
@@ -201,11 +212,7 @@ def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
     least, most = ends[0], min(ends[1], problem.rows.n_rows)
     unfolded = sample_rows(problem.bulk, most, rng, _SCAN_ROWS)
     sample = _folded(unfolded, rng)
-    rows = distinct = distinct_rows(sample, rng)
-    if rows.units.has_gaps:  # among a few points that occur often, a row with gaps is only a copy of one
-        complete = np.flatnonzero(rows.weights * ~np.isnan(rows.X[rows.positions(np.arange(rows.n_rows))]).any(axis=1))
-        if len(complete) and _are_levels(points := rows.subset(complete), most):
-            rows = distinct = points
+    rows = distinct = _without_partial_copies(distinct_rows(sample, rng), most)
     levels, most = _are_levels(rows, most), min(most, rows.n_rows)
     if rows.n_rows > _FEW_POINTS and not levels and (smooth := dithered(sample, rng)) is not sample:
         rows = distinct_rows(smooth, rng)

@@ -8,9 +8,9 @@ from scipy.linalg import qr
 from softmeans.engine.array_rows import ArrayRows
 
 _PROBE_ROWS = 1024
-# A step between a column's levels is a real gap if it is:
-_OTHERS_GAP, _LEAST_GAP = 5, 1.5  # this many deviations of the other columns, and this many of its own;
-_RARE_GAP = 7  # or this many of its own, as for a rare flag, and one of the others'.
+_OTHERS_GAP = 5  # a step of this many deviations of the other columns is a real gap
+_LEAST_GAP = 1.5  # no step under this many of its column's own deviations is one
+_RARE_GAP = 7  # a step of this many of its own marks a rare group, so one deviation of the others is enough
 _MOST_UNEVEN = 1.75  # one step over the next. Between the logarithms of 1, 2 and 3 it is 1.71.
 FEW_LEVELS, _ROWS_PER_LEVEL = 10, 10
 _MOST_PARTS = 64  # among more columns, a total gives little away
@@ -60,6 +60,7 @@ def _spread_columns(X: np.ndarray, weights: np.ndarray, columns: list[int], draw
         mean = before[complete].mean(axis=0)
         centered = before[complete] - mean
         is_total = np.abs(qr(centered, mode="r")[0].diagonal()) <= 1e-5 * np.linalg.norm(centered, axis=0)
+        is_total &= ((centered > centered.min(axis=0)) & (centered < centered.max(axis=0))).any(axis=0)  # not a flag
         if is_total.any():
             sums = np.linalg.lstsq(centered[:, ~is_total], centered[:, is_total])[0]
             after[np.ix_(complete, is_total)] = (after[complete] - mean)[:, ~is_total] @ sums + mean[is_total]

@@ -10,6 +10,7 @@ from scipy.special import entr, ndtri
 
 from softmeans.engine.array_rows import ArrayRows
 from softmeans.engine.rows import HardPartition
+from softmeans.engine.units import unit_length
 from softmeans.solve.crisp import merged_down, relax
 from softmeans.solve.seeding import add_centers, even_picks
 
@@ -62,10 +63,11 @@ class Twins:
         """Rows of equal weight, about the origin. Many features are mixed into fewer, which keeps the distances."""
         rows, mean = self._rows, self._rows.stats.mean
         picks = even_picks(rows.weights, self._size)
-        if rows.units.has_gaps:  # they cannot be mixed, so some columns stand for all
-            values = (rows.X[rows.positions(picks)] - mean) / (rows.stats.length_scale or 1.0)
+        if rows.units.has_gaps:  # mixing would spread the gaps, so keep the columns that vary most
+            values = rows.X[rows.positions(picks)]
+            values = ((unit_length(values) if rows.units.cosine else values) - mean) / (rows.stats.length_scale or 1.0)
             varying = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
-            return values[:, self._rng.permutation(varying)[:_MOST_FEATURES]]
+            return values[:, varying[np.argsort(-np.nanvar(values[:, varying], axis=0))[:_MOST_FEATURES]]]
         values = rows.block(picks)
         if rows.n_features > _MOST_FEATURES:
             mixing = self._rng.standard_normal((rows.n_features, _MOST_FEATURES), np.float32) / _MOST_FEATURES**0.5
@@ -107,7 +109,7 @@ class Twins:
         like = self._rows
         if like.units.cosine:  # directions are as spread out as the data's only at the same distance from the origin
             offset = np.linalg.norm(like.stats.mean) / (like.stats.length_scale or 1.0)
-            values = np.column_stack([values - values.mean(axis=0), np.full(len(values), offset)])
+            values = np.column_stack([values - np.nanmean(values, axis=0), np.full(len(values), offset)])
         rows = ArrayRows.for_fit(values.astype(like.units.dtype), None, like.n_threads, cosine=like.units.cosine)
         partition, found = relax(rows, add_centers(rows, None, counts[-1], self._rng), _TOL), []
         for count in counts[::-1]:
