@@ -32,13 +32,13 @@ _THIN_CONTRAST = 3.0
 _THIN_LOSS = 0.03
 _LEAST_THIN_SHARE, _LEAST_LONE_SHARE = 8e-4, 5e-5  # of the pixels inside a class
 _LEAST_SURROUNDED = 100
+_PATCH_SIDE = {2: 32, 3: 16}  # within which the noise is taken to be even
 _TAILS = np.array([3.0, 3.5, 4.0])  # where they are counted, in deviations
 
 
 class Tile(NamedTuple):
     rows: np.ndarray
     inside: np.ndarray
-    gains: np.ndarray  # relative, for each row: removing a low gain has amplified the noise
 
 
 class _Surrounded(NamedTuple):
@@ -46,7 +46,13 @@ class _Surrounded(NamedTuple):
 
     rows: np.ndarray
     rings: np.ndarray  # the mean of the pixels round each
-    gains: np.ndarray
+    n_near: np.ndarray  # how many of them lie in the patch of each
+    misses: np.ndarray  # and how far those lie from their rings, in all
+
+    @classmethod
+    def of(cls, rows: np.ndarray, rings: np.ndarray, patches: np.ndarray) -> "_Surrounded":
+        misses = np.bincount(patches, np.abs(rows - rings).sum(axis=1)).astype(np.float32)
+        return cls(rows, rings, np.bincount(patches).astype(np.float32)[patches], misses[patches])
 
     def hold_thin(self, step: np.ndarray, deviation: float, n_around: int) -> bool:
         """Whether some belong to the class that lies this step away.
@@ -59,7 +65,10 @@ class _Surrounded(NamedTuple):
         gap = float(np.linalg.norm(step))
         own, around = (np.einsum("nc,c->n", each, step / gap) for each in (self.rows, self.rings))
         middle = np.median(own[:: -(-len(own) // 5_000)])
-        offsets, is_calm = (own - middle) * self.gains, around - middle < 0.5 * deviation / n_around**0.5
+        # Uneven noise, as after a gain was removed, would give a tail of its own. A few pixels hardly show it.
+        usual = float(np.mean(self.misses / self.n_near)) or 1.0
+        offsets = (own - middle) * (self.n_near + _LEAST_SURROUNDED) / (self.misses / usual + _LEAST_SURROUNDED)
+        is_calm = around - middle < 0.5 * deviation / n_around**0.5
         return _has_tail(offsets, deviation, gap, _LEAST_THIN_SHARE) or _has_tail(
             offsets[is_calm], deviation, gap, _LEAST_LONE_SHARE
         )
@@ -140,7 +149,8 @@ def sparing_term(
         rings = _ring_sums(values, axes).reshape(flat.shape).take(places, axis=0) / n_around
         counts = (_ring_sums((labels == k + 1).view(np.uint8), axes).take(places) for k in range(len(centers)))
         chosen = (np.flatnonzero(each >= max(n_around - 2, 2)) for each in counts)
-        return [[_Surrounded(rows.take(at, axis=0), rings.take(at, axis=0), tile.gains.take(at)) for at in chosen]]
+        patches = _patches(tile.inside.shape).take(places)
+        return [[_Surrounded.of(*(each.take(at, axis=0) for each in (rows, rings, patches))) for at in chosen]]
 
     penalties, variances = term.penalties.copy(), _pairs(centers, noise)[1]
     for host, parts in enumerate(zip(*run_blocks(surrounded, tiles, n_threads, add), strict=True)):
@@ -197,6 +207,14 @@ def _pairs(centers: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarr
     gaps = np.einsum("klc,klc->kl", steps, steps)
     directions = steps / np.sqrt(np.where(gaps > 0, gaps, np.inf))[..., None]
     return gaps, np.einsum("klc,klc->kl", np.einsum("klc,cd->kld", directions, noise), directions).clip(0)
+
+
+def _patches(shape: tuple[int, ...]) -> np.ndarray:
+    """For each cell of a tile, the number of its patch."""
+    side = _PATCH_SIDE[3 if sum(length > 1 for length in shape) == 3 else 2]
+    counts = [max(round(length / side), 1) for length in shape]
+    along = (np.arange(length) * count // length for length, count in zip(shape, counts, strict=True))
+    return np.ravel_multi_index(np.ix_(*along), counts)
 
 
 def _ring_sums(array: np.ndarray, axes: np.ndarray) -> np.ndarray:
