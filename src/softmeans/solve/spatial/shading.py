@@ -35,6 +35,9 @@ _LEAST_EXPLAINED = 0.25
 # A gain that flattens a ramp or a large region leaves little variance, or classes that are less distinct.
 _LEAST_VARIANCE_KEPT = 0.1
 _MOST_BLURRING = 1.15
+_DISTINCT = 1.0  # c slices of a normal spread leave a median squared distance of about 1.5 / (c + 1)² of its variance
+_PATCHES = 12  # along the longest axis
+_LEAST_DETAIL = 0.15  # of the variance, within those patches
 
 Reference = dict[str, np.ndarray]  # a corrected image's brightness, centers, levels and gap, to match others to
 
@@ -129,6 +132,8 @@ class _Problem:
         low, high = windows.places.min(axis=0), windows.places.max(axis=0)
         self._middle, self._half_width = (low + high) / 2, np.maximum(high - low, 1) / 2
         lengths = (high - low) * np.array(spacing or 1.0)
+        counts = np.ceil(_PATCHES * lengths / (lengths.max() or 1)).astype(int).clip(1)
+        self._patches = np.ravel_multi_index(((windows.places - low) * counts // (high - low + 1)).T, counts)
         most = np.minimum(np.where(lengths > _THIN * lengths.max(), DEGREE, 1), high - low)
         self._powers = np.array([each for each in product(*map(range, most + 1)) if sum(each) <= DEGREE])
         places = (windows.places - self._middle) / self._half_width
@@ -188,6 +193,8 @@ class _Problem:
             return False
         if self._assign(smooth, gains)[2] > (1 - _LEAST_EXPLAINED) * self._assign(constant, scale)[2]:
             return False
+        if not self._leaves_content(smooth, gains):
+            return False
         if len(smooth.centers) == 1:  # a background is meant to become flat
             return True
         (within, whole), (new_within, new_whole) = self._scatter(scale), self._scatter(gains)
@@ -235,6 +242,18 @@ class _Problem:
             slopes = np.einsum("tn,n->t", self._terms[: len(old)], weights * level * (mean - gain * level)) / size
             new[:, channel] += np.linalg.solve(normal, slopes - _RIDGE * excess[:, channel])
         return new
+
+    def _leaves_content(self, state: _State, gains: np.ndarray) -> bool:
+        """Whether fine detail or distinct classes remain. Any smooth picture is in part a cubic, just by chance."""
+        means = self._corrected(self._means, gains)
+        whole = means.var(axis=0).sum()
+        distances = _squared_distances(state.levels[:, None], means)
+        count = 1 / np.square(np.bincount(distances.argmin(axis=0)) / len(means)).sum()  # a rare class hardly counts
+        if np.median(distances.min(axis=0)) * (count + 1) ** 2 < _DISTINCT * whole:
+            return True
+        _, patches, sizes = np.unique(self._patches[self._usual], return_inverse=True, return_counts=True)
+        detail = sum(np.square(each - (np.bincount(patches, each) / sizes)[patches]).sum() for each in means.T)
+        return bool(detail > _LEAST_DETAIL * whole * (len(means) - len(sizes)))
 
     def _scatter(self, gains: np.ndarray) -> tuple[float, float]:
         """The corrected pixels' variance within the classes of a plain fit, and in all."""

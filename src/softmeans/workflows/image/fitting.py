@@ -130,7 +130,8 @@ def _fit_without_shading(
     choice = shading_for(image, options.shading, options.scale, estimator.n_clusters_)
     options.progress("Looking for shading")
     if options.outliers == "auto" and (background := background_shading(fit.content, choice, n_threads)):
-        return fit_corrected(background[1]), choice, *background
+        flat = corrected(image, background, n_threads)
+        return fit_corrected(flat), choice, background, flat
     if choice == "auto" and fit.favored and fit.content.is_background:
         return fit, "off", None, image  # the objects' classes are too rare to measure a gain by
     flat, shading = image, None

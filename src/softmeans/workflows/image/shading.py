@@ -38,8 +38,8 @@ def find_shading(
     return estimate_shading(windows_of(image), image.grid.spacing, unit, centers, choice == "on", reference)
 
 
-def background_shading(content: Content, choice: str, n_threads: int) -> tuple[Shading, Image] | None:
-    """The gain and the corrected image, for objects on a shaded background. A fit's classes would only slice it."""
+def background_shading(content: Content, choice: str, n_threads: int) -> Shading | None:
+    """The gain, for objects on a shaded background. A fit's classes would only slice it."""
     image = content.image
     if choice == "off" or not content.regions.is_one_surface:
         return None
@@ -47,8 +47,12 @@ def background_shading(content: Content, choice: str, n_threads: int) -> tuple[S
     shading = find_shading(image, choice, content.scaling, level[None]) if level.all() else None
     if not (shading and shading.gain) or (shading.high > _MOST_SHADING * shading.low).any():
         return None
-    flat = Content(corrected(image, shading, n_threads), content.scaling, content.count)
-    return (shading, flat.image) if flat.shows_objects else None
+    # The objects are looked for with the background subtracted. Dividing would make some wherever the gain is low.
+    values = gain_map(image, shading.gain, n_threads)
+    values -= 1
+    values *= -shading.reference["levels"][0]
+    values += image.values
+    return shading if Content(replace(image, values=values), content.scaling, content.count).shows_objects else None
 
 
 def corrected(image: Image, shading: Shading | None, n_threads: int) -> Image:
