@@ -77,6 +77,14 @@ def test_a_ramp_is_not_flattened(start, noise):
     assert segment(values, 3).gain is None
 
 
+@pytest.mark.parametrize("count", [2, 3, "auto"])
+@pytest.mark.parametrize(("shape", "width", "noise"), [((40, 40, 40), 5, 0), ((160, 160), 16, 8)])
+def test_a_smooth_picture_without_classes_gets_no_gain(shape, width, noise, count):
+    rng = np.random.default_rng(0)
+    field = gaussian_filter(rng.normal(size=shape), width)
+    assert segment(120 + 25 * field / field.std() + rng.normal(0, noise, shape), count).gain is None
+
+
 @pytest.mark.parametrize("noise", [0, 12])
 def test_fine_texture_is_not_taken_for_noise(noise):
     truth = np.random.default_rng(1).integers(1, 4, (64, 64))
@@ -103,6 +111,13 @@ def test_even_very_rare_spots_survive(contrast):
     spots = host & (rng.random(host.shape) < 3e-4)
     values = 100 + 10 * (contrast * (spots | ~host) + rng.normal(size=host.shape))
     assert (segment(values, 2).labels[spots] == 2).mean() > 0.9
+
+
+@pytest.mark.parametrize("shape", [(256, 256), (64, 64, 64)])
+def test_uneven_noise_is_not_taken_for_spots(shape):
+    truth = 1 + (np.indices(shape)[0] > 0.6 * shape[0])
+    noise = np.random.default_rng(0).normal(0, 15, shape) / gain_of(shape, 0.4)
+    assert accuracy(segment(LEVELS[truth] + noise, 2), truth) > 0.995
 
 
 def test_ct_and_scenes_get_no_gain_and_keep_their_units(tmp_path, save_raster):
@@ -174,6 +189,25 @@ def test_tissues_that_blend_are_still_counted(seed):
     tissues = LEVELS[1 + np.digitize(field, np.quantile(field, [0.1, 0.6]))]
     assert len(segment(values := gaussian_filter(tissues * 1.0, 1.5)).sizes) == 3
     assert len(segment(np.pad(values, 4)).sizes) == 4
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_gain_makes_no_objects_of_blended_tissues(seed):
+    rng = np.random.default_rng(seed)
+    field = gaussian_filter(rng.normal(size=(128, 128)), 6)
+    truth = 1 + np.digitize(field, np.quantile(field, [0.15, 0.6]))
+    values = gaussian_filter(LEVELS[truth] * 1.0, 3) * gain_of(truth.shape, 0.4) + rng.normal(0, 15, truth.shape)
+    assert accuracy(segment(values, 3), truth) > 0.8
+
+
+def test_mixed_pixels_are_no_class_but_thin_lines_are():
+    down, across, along = np.indices((24, 64, 64))
+    radius, noise = np.hypot(across - 32, along - 32), np.random.default_rng(0).normal(0, 10, down.shape)
+    ct = np.array([45.0, -200, -1000])[np.digitize(radius, [18, 26])]
+    assert len(segment(gaussian_filter(ct, 0.5) + noise).sizes) == 3
+    assert len(segment(np.where(along % 16 == 8, -600, ct) + noise).sizes) == 4
+    mask = gaussian_filter(255 * (blobs((128, 128), 0) > 1), 0.7)
+    assert len(segment(mask).sizes) == 2
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -76,6 +76,23 @@ def test_each_stain_gets_a_class():
     np.testing.assert_array_equal(result.labels, 1 + first + 2 * second)
 
 
+def test_a_bright_cell_comes_before_its_wider_halo():
+    cell, halo = discs(1, 10, 0), discs(1, 17, 0)
+    np.testing.assert_array_equal(segment(micrograph(np.where(cell, 40, -8 * halo)), 2).labels, 1 + cell)
+
+
+@pytest.mark.parametrize("count", [5, "auto"])
+@pytest.mark.parametrize("seed", range(2))
+def test_clouds_take_one_class_from_a_scene(seed, count):
+    rng, covers = np.random.default_rng(seed), np.indices(SHAPE)[0] // 40
+    bands = np.array([[600, 900, 700], [900, 1200, 1100], [1500, 1300, 2200], [2500, 2600, 2800]])[covers]
+    cloud = gaussian_filter(1.0 * discs(5, 5, seed), 1)[..., None]
+    values = bands + cloud * (12_000 - bands) + rng.normal(0, 50, bands.shape)
+    result, is_clear = segment(values, count, channel_axis=-1), cloud[..., 0] < 0.01
+    assert (result.labels == 1 + covers)[is_clear].mean() > 0.99
+    assert (result.labels[cloud[..., 0] > 0.8] == 5).all()
+
+
 def test_spots_within_cells_get_a_spare_class():
     cells = discs(8, 22, 0)
     spots = cells & discs(20, 1, 1)

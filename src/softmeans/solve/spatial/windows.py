@@ -60,6 +60,11 @@ class Windows:
             values -= means
             return means, np.einsum("kn,kn->n", np.einsum("knc,knc->kn", values, values), present) / counts
 
+    def betweenness(self, scale: Scale) -> np.ndarray:
+        """How far each middle lies between the pixels on opposite sides of it, as a variance. An edge's pixels do."""
+        steps = np.array([scale(cell) for cell in self.values]) - scale(self.middles)
+        return -np.nan_to_num(np.einsum("knc,knc->kn", steps, steps[::-1])).mean(axis=0)
+
     def neighbor_pairs(self, scale: Scale) -> tuple[np.ndarray, np.ndarray]:
         """Scaled pixels, and for each the next one along some axis."""
         besides = self.values[(self.offsets.sum(axis=1) == 1) & (self.offsets.min(axis=1) >= 0)]

@@ -117,7 +117,7 @@ def fit_pooled(sources: Source, options: ImageOptions) -> ImageBatch:
         if not content.regions.span or (first_fit.favored is None and not is_sparse):
             return rows, weights
         favored.extend(kinds := content.objects[: 1 if first_fit.favored is None else len(first_fit.favored)])
-        return with_objects(rows, weights, content.regions.span, kinds)
+        return with_objects(rows, weights, content.regions.span, kinds, content.is_background)
 
     parts = [part for _, part, _ in _each(batch.items, pixels, options.progress, {})]
     rows, weights = map(np.concatenate, zip(*parts, strict=True))

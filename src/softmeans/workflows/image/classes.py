@@ -63,8 +63,9 @@ def fit_classes(
     span = content.regions.span if options.outliers == "auto" else None
     if span and (kinds := _kinds_to_favor(estimator, content)) is not None:
         estimator.set_params(n_clusters=estimator.n_clusters_)
+        rows, weights = with_objects(rows, weights, span, kinds, content.is_background)
         with suppress(TooFewRows):
-            fit = _fit_pixels(estimator, content, *with_objects(rows, weights, span, kinds), options, kinds)
+            fit = _fit_pixels(estimator, content, rows, weights, options, kinds)
     estimator.set_params(n_clusters=asked)
     return fit if fit.scanner else replace(fit, earlier=scanned)
 
@@ -109,7 +110,7 @@ def _fit_pixels(
     finally:
         estimator.set_params(**dict.fromkeys(softness, "auto"))
     estimator.renumber(np.argsort(_brightness(estimator, scaling, rows, weights), kind="stable"))
-    if favored and content.is_background and estimator.fence_:
+    if favored and estimator.fence_:
         _admit(estimator, scaling.apply(np.concatenate([each.pixels for each in favored])))
     return fit
 
@@ -137,14 +138,19 @@ def _kinds_to_favor(fitted: Any, content: Content) -> list[Objects] | None:
         return kinds or None
     if is_color_photo(content.image):  # its classes are there to reproduce it
         return None
-    return None if all(_have_a_class(each, fitted, content) for each in kinds) else kinds
+    return None if _is_fair(fitted, content, kinds) else kinds
 
 
-def _have_a_class(objects: Objects, fitted: Any, content: Content) -> bool:
+def _is_fair(fitted: Any, content: Content, kinds: list[Objects]) -> bool:
+    """Whether each kind has a class, and the rest of the image has all that it needs."""
     scaling, span = content.scaling, cast(Span, content.regions.span)
-    found = fitted.assign(scaling.apply(objects.pixels))
     is_beyond = ~span.holds(scaling.invert(fitted.cluster_centers_))
-    return bool(objects.weights @ (is_beyond[found.labels] & ~found.outliers) >= _LEAST_HELD)
+
+    def has_a_class(objects: Objects) -> bool:
+        found = fitted.assign(scaling.apply(objects.pixels))
+        return bool(objects.weights @ (is_beyond[found.labels] & ~found.outliers) >= _LEAST_HELD)
+
+    return int(np.count_nonzero(~is_beyond)) >= content.n_classes and all(map(has_a_class, kinds))
 
 
 def _fit_scaling(rows: np.ndarray, weights: np.ndarray | None, options: FitOptions) -> Scaling:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from softmeans.io.image import Image
 from softmeans.solve.crisp import gaps_between
@@ -20,6 +21,7 @@ from softmeans.workflows.scaling import Scaling
 
 _LEAST_ZEROS = 0.1  # of the pixels
 _MOST_OBJECTS = 0.2  # of the pixels of a background
+_MIXED = 0.05  # of the squared distance to the nearest class
 _FAINT = 2.0  # objects below this height may be only the brightest of many
 
 
@@ -35,16 +37,15 @@ class Content:
 
     @cached_property
     def objects(self) -> list[Objects]:
-        """Each kind of sparse object, the commonest first. Lone pixels count only where the rest is mere noise."""
+        """Each kind of sparse object, the strongest first. Lone pixels count only where the rest is mere noise."""
         if not (span := self.regions.span):
             return []
         found = find_objects(self.image, span, lambda: self.regions.is_plain)
         if any(each.height > _FAINT for each in found) or not self.regions.is_plain:
             return found
+        # Single pixels show only the brighter part of faint objects, and averages lose the smallest.
         faint = find_faint_objects(self.image, span)
-        # Averaging widens any object. Only far more pixels show that single ones missed most of the objects.
-        n_faint, n_found = (sum(len(each.pixels) for each in kinds) for kinds in (faint, found))
-        return faint if n_faint > 5 * n_found else found
+        return max(found, faint, key=lambda kinds: sum(len(each.pixels) for each in kinds))
 
     @property
     def is_background(self) -> bool:
@@ -85,7 +86,7 @@ class Content:
             return None
         count = self.n_classes + (len(self.objects) or count_far_groups(scanned))
         # An image that was masked with zeros has nearly all its variance between them and its subject.
-        if np.mean(~windows_of(image).middles.any(axis=1)) > _LEAST_ZEROS and not self.is_background:
+        if _is_masked_with_zeros(image) and not self.is_background:
             subject = replace(image, inside=image.inside & image.values.any(axis=-1))
             count = max(count, 1 + Content(subject, self.scaling, None).n_classes)
         if is_color_photo(image):
@@ -93,8 +94,22 @@ class Content:
         # Thin classes fill no window, but single pixels may show them.
         is_rounding = gaps_between(scanned.cluster_centers_).min() < 1.5 * np.min(regions.step)
         if structure == "separate" and not (regions.is_one_surface or is_rounding):
-            count = max(count, scanned.n_clusters_)
+            count = max(count, self._count_unmixed(scanned.cluster_centers_))
         return None if count == scanned.n_clusters_ else count
+
+    def _count_unmixed(self, centers: np.ndarray) -> int:
+        """The classes that hold more than the mixed pixels along an edge."""
+        windows, gaps = windows_of(self.image), gaps_between(centers).min(axis=1)
+        labels = cdist(self.scaling.apply(windows.middles), centers).argmin(axis=1)
+        between = windows.betweenness(self.scaling.apply)
+        return sum(np.median(between[labels == k]) < _MIXED * gaps[k] ** 2 for k in np.unique(labels))
+
+
+def _is_masked_with_zeros(image: Image) -> bool:
+    """A subject that is mostly one value, and fades from it to zero, is itself a mask."""
+    levels = np.abs(windows_of(image).middles).sum(axis=1)
+    subject = levels[levels > 0]
+    return 0 < len(subject) < (1 - _LEAST_ZEROS) * len(levels) and np.median(subject) < subject.max()
 
 
 def count_far_groups(fitted: Any) -> int:

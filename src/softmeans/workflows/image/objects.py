@@ -96,14 +96,16 @@ class _Candidates(NamedTuple):
         if np.count_nonzero(is_value) > _LEAST_RIM * len(pixels):
             is_value |= (pixels > 0).all(axis=1)
         pixels, excess = pixels[is_value], excess[is_value]
-        heights = np.abs(excess).max(axis=1)
-        is_peak = heights >= self.highest_beside[chosen][is_value]
-        found = [_weighed(pixels[at], 1 + heights[at], is_peak[at]) for at in islice(_kinds(excess), _MOST_KINDS)]
-        return [objects for objects in found if objects.height >= _CLEAR]
+        heights, beside = np.abs(excess).max(axis=1), self.highest_beside[chosen][is_value]
+        # The rims of higher objects may stand out in another direction, but are no kind of their own.
+        kinds = (at for at in islice(_kinds(excess), _MOST_KINDS) if np.median(beside[at]) <= heights[at].max())
+        found = (_weighed(pixels[at], 1 + heights[at], heights[at] >= beside[at]) for at in kinds)
+        clear = (objects for objects in found if objects.height >= _CLEAR)
+        return sorted(clear, key=lambda objects: -len(objects.pixels) * objects.height**2)
 
 
 def find_objects(image: Image, span: Span, takes_lone_pixels: Callable[[], bool]) -> list[Objects]:
-    """Each kind, the commonest first."""
+    """Each kind, from the one that adds most to the image's variance."""
     if not (found := _Candidates.draw(image, span)):
         return []
     # Faulty pixels touch only by chance.
@@ -127,9 +129,14 @@ def find_faint_objects(image: Image, span: Span) -> list[Objects]:
 
 
 def with_objects(
-    rows: np.ndarray, weights: np.ndarray | None, span: Span, kinds: Sequence[Objects]
+    rows: np.ndarray, weights: np.ndarray | None, span: Span, kinds: Sequence[Objects], may_split: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows within the span, and these objects with enough weight to hold a class for each kind."""
+    """The rows within the span, and these objects with enough weight to hold a class for each kind.
+
+    Far objects, such as clouds, spread so widely that they would take more. Unless they may, each kind is one row.
+    """
+    if not may_split:
+        kinds = [Objects((each.weights @ each.pixels)[None], np.ones(1), each.height) for each in kinds]
     within = span.holds(rows)
     weights = (np.ones(len(rows)) if weights is None else weights)[within]
     each_kind = _SHARE * weights.sum()
