@@ -82,7 +82,8 @@ def test_a_ramp_is_not_flattened(start, noise):
 def test_a_smooth_picture_without_classes_gets_no_gain(shape, width, noise, count):
     rng = np.random.default_rng(0)
     field = gaussian_filter(rng.normal(size=shape), width)
-    assert segment(120 + 25 * field / field.std() + rng.normal(0, noise, shape), count).gain is None
+    result = segment(values := 120 + 25 * field / field.std() + rng.normal(0, noise, shape), count)
+    assert result.gain is result.predict(values).gain is None
 
 
 @pytest.mark.parametrize("noise", [0, 12])

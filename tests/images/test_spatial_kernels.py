@@ -69,7 +69,7 @@ def test_centres_are_weighted_means_on_any_number_of_threads(monkeypatch):
     monkeypatch.setattr(penalties, "_LEAST_GAP_KEPT", 0)
     cases = [random_case((12, 11, 7), 2, 3, seed) for seed in range(5)]
     _, _, start, term = cases[0]
-    tiles = [Tile(values[inside], inside) for values, inside, _, _ in cases]
+    tiles = [Tile(values[inside], inside, None) for values, inside, _, _ in cases]
     one, many = (fit_centers(term, tiles, start, np.ones(3, bool), 2.0, Loop(1, 0, False), n) for n in (1, 4))
     np.testing.assert_array_equal(one, many)
     u = np.concatenate([textbook_memberships(v, i, start, 2, term.penalties, term.weights)[i] for v, i, _, _ in cases])

@@ -39,6 +39,7 @@ _TAILS = np.array([3.0, 3.5, 4.0])  # where they are counted, in deviations
 class Tile(NamedTuple):
     rows: np.ndarray
     inside: np.ndarray
+    gains: np.ndarray  # relative, for each row: removing a low gain has amplified the noise
 
 
 class _Surrounded(NamedTuple):
@@ -46,13 +47,14 @@ class _Surrounded(NamedTuple):
 
     rows: np.ndarray
     rings: np.ndarray  # the mean of the pixels round each
+    gains: np.ndarray
     n_near: np.ndarray  # how many of them lie in the patch of each
     misses: np.ndarray  # and how far those lie from their rings, in all
 
     @classmethod
-    def of(cls, rows: np.ndarray, rings: np.ndarray, patches: np.ndarray) -> "_Surrounded":
-        misses = np.bincount(patches, np.abs(rows - rings).sum(axis=1)).astype(np.float32)
-        return cls(rows, rings, np.bincount(patches).astype(np.float32)[patches], misses[patches])
+    def of(cls, rows: np.ndarray, rings: np.ndarray, gains: np.ndarray, patches: np.ndarray) -> "_Surrounded":
+        misses = np.bincount(patches, np.abs(rows - rings).sum(axis=1) * gains).astype(np.float32)
+        return cls(rows, rings, gains, np.bincount(patches).astype(np.float32)[patches], misses[patches])
 
     def hold_thin(self, step: np.ndarray, deviation: float, n_around: int) -> bool:
         """Whether some belong to the class that lies this step away.
@@ -65,9 +67,10 @@ class _Surrounded(NamedTuple):
         gap = float(np.linalg.norm(step))
         own, around = (np.einsum("nc,c->n", each, step / gap) for each in (self.rows, self.rings))
         middle = np.median(own[:: -(-len(own) // 5_000)])
-        # Uneven noise, as after a gain was removed, would give a tail of its own. A few pixels hardly show it.
+        # Uneven noise, as another tool's gain leaves, would give a tail too. A patch's few pixels hardly show it.
         usual = float(np.mean(self.misses / self.n_near)) or 1.0
-        offsets = (own - middle) * (self.n_near + _LEAST_SURROUNDED) / (self.misses / usual + _LEAST_SURROUNDED)
+        local = (self.misses / usual + _LEAST_SURROUNDED) / (self.n_near + _LEAST_SURROUNDED)
+        offsets = (own - middle) * self.gains / local
         is_calm = around - middle < 0.5 * deviation / n_around**0.5
         return _has_tail(offsets, deviation, gap, _LEAST_THIN_SHARE) or _has_tail(
             offsets[is_calm], deviation, gap, _LEAST_LONE_SHARE
@@ -149,8 +152,8 @@ def sparing_term(
         rings = _ring_sums(values, axes).reshape(flat.shape).take(places, axis=0) / n_around
         counts = (_ring_sums((labels == k + 1).view(np.uint8), axes).take(places) for k in range(len(centers)))
         chosen = (np.flatnonzero(each >= max(n_around - 2, 2)) for each in counts)
-        patches = _patches(tile.inside.shape).take(places)
-        return [[_Surrounded.of(*(each.take(at, axis=0) for each in (rows, rings, patches))) for at in chosen]]
+        columns = rows, rings, tile.gains, _patches(tile.inside.shape).take(places)
+        return [[_Surrounded.of(*(each.take(at, axis=0) for each in columns)) for at in chosen]]
 
     penalties, variances = term.penalties.copy(), _pairs(centers, noise)[1]
     for host, parts in enumerate(zip(*run_blocks(surrounded, tiles, n_threads, add), strict=True)):

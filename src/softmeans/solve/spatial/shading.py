@@ -48,6 +48,7 @@ class Shading(NamedTuple):
     high: np.ndarray  # and its 99th
     scale: np.ndarray  # its mean
     reference: Reference
+    is_chance: bool  # whether the gain may be just the broadest part of a smooth picture, which any cubic would fit
 
     @property
     def is_smooth(self) -> bool:
@@ -99,7 +100,8 @@ def estimate_shading(
         "gap": gap**0.5 * unit,
     }
     is_needed = len(state.coefficients) > 1 or (np.abs(scale - 1) > _SAME_SCALE).any()
-    return Shading(problem.as_gain(state, gains) if is_needed else None, low, high, scale, own)
+    is_chance = not always and len(state.coefficients) > 1 and not problem.leaves_content(state)
+    return Shading(problem.as_gain(state, gains) if is_needed else None, low, high, scale, own, is_chance)
 
 
 class _Problem:
@@ -193,12 +195,22 @@ class _Problem:
             return False
         if self._assign(smooth, gains)[2] > (1 - _LEAST_EXPLAINED) * self._assign(constant, scale)[2]:
             return False
-        if not self._leaves_content(smooth, gains):
-            return False
         if len(smooth.centers) == 1:  # a background is meant to become flat
             return True
         (within, whole), (new_within, new_whole) = self._scatter(scale), self._scatter(gains)
         return new_whole > _LEAST_VARIANCE_KEPT * whole and new_within * whole < _MOST_BLURRING * within * new_whole
+
+    def leaves_content(self, state: _State) -> bool:
+        """Whether fine detail or distinct classes remain once the gain is removed."""
+        means = self._corrected(self._means, self.gains(state))
+        whole = means.var(axis=0).sum()
+        distances = _squared_distances(state.levels[:, None], means)
+        count = 1 / np.square(np.bincount(distances.argmin(axis=0)) / len(means)).sum()  # a rare class hardly counts
+        if np.median(distances.min(axis=0)) * (count + 1) ** 2 < _DISTINCT * whole:
+            return True
+        _, patches, sizes = np.unique(self._patches[self._usual], return_inverse=True, return_counts=True)
+        detail = sum(np.square(each - (np.bincount(patches, each) / sizes)[patches]).sum() for each in means.T)
+        return bool(detail > _LEAST_DETAIL * whole * (len(means) - len(sizes)))
 
     def as_gain(self, state: _State, gains: np.ndarray) -> Gain:
         """The state's polynomial, scaled to give `gains` at the windows."""
@@ -242,18 +254,6 @@ class _Problem:
             slopes = np.einsum("tn,n->t", self._terms[: len(old)], weights * level * (mean - gain * level)) / size
             new[:, channel] += np.linalg.solve(normal, slopes - _RIDGE * excess[:, channel])
         return new
-
-    def _leaves_content(self, state: _State, gains: np.ndarray) -> bool:
-        """Whether fine detail or distinct classes remain. Any smooth picture is in part a cubic, just by chance."""
-        means = self._corrected(self._means, gains)
-        whole = means.var(axis=0).sum()
-        distances = _squared_distances(state.levels[:, None], means)
-        count = 1 / np.square(np.bincount(distances.argmin(axis=0)) / len(means)).sum()  # a rare class hardly counts
-        if np.median(distances.min(axis=0)) * (count + 1) ** 2 < _DISTINCT * whole:
-            return True
-        _, patches, sizes = np.unique(self._patches[self._usual], return_inverse=True, return_counts=True)
-        detail = sum(np.square(each - (np.bincount(patches, each) / sizes)[patches]).sum() for each in means.T)
-        return bool(detail > _LEAST_DETAIL * whole * (len(means) - len(sizes)))
 
     def _scatter(self, gains: np.ndarray) -> tuple[float, float]:
         """The corrected pixels' variance within the classes of a plain fit, and in all."""

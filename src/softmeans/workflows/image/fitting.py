@@ -138,6 +138,8 @@ def _fit_without_shading(
     for _ in range(2):  # shading may have hidden the count
         count = estimator.n_clusters_
         found = find_shading(image, choice, fit.scaling, fit.scaling.invert(estimator.cluster_centers_))
+        if found and found.is_chance and not shading:
+            return fit, "off", None, image  # so that new images get none either
         if not (found and found.gain):
             return fit, choice, shading or found, flat
         shading, flat = found, corrected(image, found, n_threads)

@@ -141,7 +141,7 @@ class Neighborhood:
     @cached_property
     def _tiles(self) -> list[penalties.Tile]:
         """Without the pixels that have no class, or that are gross."""
-        image, tiles = self.image, []
+        image, shading, tiles = self.image, self.shading, []
         windows = penalties.draw_tiles(image.inside, len(image.channels))
         parts = [pixel_rows(image.values[window], image.inside[window]) for window in windows]
         rows = self._scaling.apply(np.concatenate(parts))
@@ -150,5 +150,9 @@ class Neighborhood:
         for window, part, usable in zip(windows, np.split(rows, ends), np.split(is_usable, ends), strict=True):
             inside = np.array(image.inside[window], order="C")
             inside[inside] = usable
-            tiles.append(penalties.Tile(part.compress(usable, axis=0), inside))
+            gains = np.ones(np.count_nonzero(usable), np.float32)
+            if shading and shading.gain:
+                corner = tuple(each.start for each in window)
+                gains = (shading.gain.at(inside, corner) / shading.scale).mean(axis=1, dtype=np.float32)
+            tiles.append(penalties.Tile(part.compress(usable, axis=0), inside, gains))
         return [tile for tile in tiles if len(tile.rows)]

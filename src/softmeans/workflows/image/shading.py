@@ -45,7 +45,7 @@ def background_shading(content: Content, choice: str, n_threads: int) -> Shading
         return None
     level = np.median(windows_of(image).middles, axis=0)
     shading = find_shading(image, choice, content.scaling, level[None]) if level.all() else None
-    if not (shading and shading.gain) or (shading.high > _MOST_SHADING * shading.low).any():
+    if not (shading and shading.gain) or shading.is_chance or (shading.high > _MOST_SHADING * shading.low).any():
         return None
     # The objects are looked for with the background subtracted. Dividing would make some wherever the gain is low.
     values = gain_map(image, shading.gain, n_threads)
@@ -76,7 +76,7 @@ def _filled(image: Image, gain: Gain, n_threads: int, divide: bool) -> np.ndarra
         inside = image.inside[slab]
         rows = gain.at(inside, (slab.start, *[0] * (inside.ndim - 1)))
         if divide:
-            with np.errstate(over="ignore"):
+            with np.errstate(all="ignore"):  # a blank channel has a gain of zero
                 rows = np.nan_to_num(np.divide(pixel_rows(image.values[slab], inside), rows, out=rows), copy=False)
         for channel, column in enumerate(rows.T):
             out[slab, ..., channel][inside] = column
