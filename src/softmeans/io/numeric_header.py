@@ -80,6 +80,8 @@ def _signs(record: Record, pattern: RowPattern) -> tuple[np.ndarray, set[str]]:
         for name, has in traits.items()
         if has[0] and has[1:].mean() <= (_RARELY_ORDERED if name == "ordered" else _RARE)
     }
+    if np.unique(values[0], return_counts=True)[1].min() < 2:  # small counts repeat by chance, but not all of them
+        signs -= {"grouped"}
     return values[0], signs | ({"apart"} if _lies_apart(values[0], values[1:]) else set())
 
 
