@@ -71,6 +71,7 @@ def _split(line: str, mark: str) -> list[str]:
 
 def _has_decimal_commas(lines: list[str]) -> bool:
     """Whether most lines have their commas within numbers. Under a header with as many, `Plot 1,25` is two fields."""
+    lines = [_QUOTED.sub("_", line) for line in lines]
     with_commas = [at for at, line in enumerate(lines) if "," in line]
     decimal = [at for at in with_commas if "," not in _DECIMAL_COMMA.sub("", lines[at])]
     if 2 * len(decimal) <= len(with_commas):
