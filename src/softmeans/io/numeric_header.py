@@ -48,7 +48,7 @@ def is_header(record: Record, pattern: RowPattern) -> bool | None:
 def is_second_header(record: Record, pattern: RowPattern) -> bool:
     """Whether a row of numbers below the header describes the columns, as Mfuzz's TIME row does."""
     if is_headed(record, pattern):
-        return bool(_signs(record, pattern)[1] - {"ordered"})
+        return bool(_signs(record, pattern, is_second=True)[1] - {"ordered"})
     if pattern.has_like_labels(record) is not False:
         return False
     numbers, signs = _signs(record, pattern)
@@ -64,7 +64,7 @@ def is_headed(record: Record, pattern: RowPattern) -> bool:
     return any(sum(is_heading(cells[at]) for cells in below) <= min(2, len(below) // 10) for at in ends)
 
 
-def _signs(record: Record, pattern: RowPattern) -> tuple[np.ndarray, set[str]]:
+def _signs(record: Record, pattern: RowPattern, is_second: bool = False) -> tuple[np.ndarray, set[str]]:
     """The row's numbers, and those traits of a header that they have and the rows below lack."""
     positions = [at for at in pattern.numeric if at < len(record.cells) and split_unit(record.cells[at])]
     rows = [record.cells, *(cells for line, cells in pattern.rows if line > record.line)]
@@ -80,9 +80,13 @@ def _signs(record: Record, pattern: RowPattern) -> tuple[np.ndarray, set[str]]:
         for name, has in traits.items()
         if has[0] and has[1:].mean() <= (_RARELY_ORDERED if name == "ordered" else _RARE)
     }
-    if np.unique(values[0], return_counts=True)[1].min() < 2:  # small counts repeat by chance, but not all of them
-        signs -= {"grouped"}
-    return values[0], signs | ({"apart"} if _lies_apart(values[0], values[1:]) else set())
+    low, high = np.fmin.reduce(values[1:]), np.fmax.reduce(values[1:])
+    n_outside = np.count_nonzero(_are_outside(values[0], low, high))
+    if len(values) > 5 and n_outside >= max(2, 0.75 * len(positions)):  # as samples' numbers above their counts are
+        signs.add("apart")
+    # Where the columns' ranges differ and each number suits its own, a trait is chance.
+    is_data = not n_outside and np.fmax.reduce(low) > np.fmin.reduce(high)
+    return values[0], set() if is_data and is_second else signs
 
 
 def _plain_number(cell: str) -> str:
@@ -108,9 +112,7 @@ def _traits(rows: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def _lies_apart(row: np.ndarray, rest: np.ndarray) -> bool:
-    """Whether nearly every number is far outside its column's range, as samples' numbers above their counts are."""
-    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+def _are_outside(row: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Whether each number is far outside its column's range."""
     floor = np.where(low > 0, np.fmax(low / 3, 2 * low - high), 2 * low - high)
-    outside = (row < floor) | (row > 2 * high - low)
-    return len(rest) > 4 and bool(outside.sum() >= max(2, 0.75 * len(row)))
+    return (row < floor) | (row > 2 * high - low)
