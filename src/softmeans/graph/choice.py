@@ -128,7 +128,9 @@ def _by_gaussians(contest: Contest) -> Contest:
 def _by_needles(contest: Contest) -> Contest:
     """Take the count of ellipses that valleys part in their own metric. The scans join such clusters, or slice them."""
     problem, sample, scan = contest.problem, contest.sample, contest.problem.scan
-    if not scan or sample.rows.units.cosine or (contest.is_possible and contest.winner.shape == "free"):
+    if not scan or sample.rows.units.cosine:
+        return contest
+    if contest.is_possible and (contest.winner.shape == "free" or contest.round.is_gaussian):
         return contest
     nodes = sample.rows.take(sample.graph.first_rows)
     labels = needle_labels(nodes, sample.graph.weights, problem.rng("needles"), sample.rows.n_threads)

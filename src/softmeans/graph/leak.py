@@ -16,18 +16,21 @@ _FLOOR = 0.01
 def _vote(starts: Any, ends: Any, strengths: Any, labels: Any, votes: Any, cut: Any, volume: Any) -> None:
     """Move each node to the cluster that has most of its links, then add to that cluster's `cut` and `volume`."""
     for node in range(len(labels)):
-        best, total = labels[node], 0.0
+        best, total, inside = labels[node], 0.0, 0.0
         for link in range(starts[node], starts[node + 1]):
-            votes[labels[ends[link]]] += strengths[link]
             total += strengths[link]
-        for cluster in range(len(votes)):
-            if votes[cluster] > votes[best]:
-                best = cluster
-        labels[node] = best
-        cut[best] += total - votes[best]
+            inside += strengths[link] * (labels[ends[link]] == best)
+        if 2 * inside < total:  # few nodes lie on a boundary, and only they need a count of the votes
+            for cluster in range(len(votes)):
+                votes[cluster] = 0.0
+            for link in range(starts[node], starts[node + 1]):
+                votes[labels[ends[link]]] += strengths[link]
+            for cluster in range(len(votes)):
+                if votes[cluster] > votes[best]:
+                    best = cluster
+            labels[node], inside = best, votes[best]
+        cut[best] += total - inside
         volume[best] += total
-        for cluster in range(len(votes)):
-            votes[cluster] = 0.0
 
 
 def leak_of(graph: Graph, labels: np.ndarray, count: int, radius: float, overlap: float = 1.0) -> float:
