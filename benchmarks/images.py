@@ -7,7 +7,6 @@ nilearn, or give the folder of those three files as --data.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -175,14 +174,20 @@ def write_scene(path, side, dtype, noise):
             file.write((bands * (rows + columns > side / 5)).astype(dtype), window=((start, start + 100), (0, side)))
 
 
+# A child starts with its parent's peak, so a small process stands between this one and the command.
+REPORT_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def run_command(*arguments):
     """Seconds and peak resident megabytes of the whole command, imports included."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "softmeans", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"softmeans {arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    command = [sys.executable, "-c", REPORT_PEAK, sys.executable, "-m", "softmeans", *map(str, arguments)]
+    peak = int(subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()[-1])
+    return time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def memory():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import zscore
-from sklearn.datasets import load_iris, make_circles, make_moons
+from sklearn.datasets import load_iris, load_wine, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -301,3 +301,16 @@ def test_ellipses_that_lose_most_clusters_give_way_to_circles():
 def test_a_chosen_count_has_no_empty_ellipse(seed):
     model = SoftMeans().fit(with_total(np.random.default_rng(seed).integers(1, 6, (3000, 3))))
     assert len(set(model.labels_)) == model.n_clusters_
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_column_in_large_units_does_not_hide_the_clusters(seed):
+    X, truth = load_wine(return_X_y=True)
+    assert adjusted_rand_score(truth, SoftMeans(random_state=seed).fit(X).labels_) > 0.45
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_halo_of_a_tight_cluster_is_not_another_one(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(1024) % 16
+    X = rng.uniform(0, 200, (16, 32))[truth] + rng.normal(size=(1024, 32)) * rng.lognormal(size=(1024, 1))
+    assert SoftMeans().fit(X.round()).n_clusters_ == 16

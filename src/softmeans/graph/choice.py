@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from softmeans.engine.array_rows import ArrayRows
 from softmeans.engine.rows import Rows
 from softmeans.graph.contest import FEWEST_NODES, Candidate, Contest
 from softmeans.graph.count import rescan
 from softmeans.graph.sample import GraphSample
-from softmeans.solve.count import Counts, CountScan
+from softmeans.solve.count import Counts, CountScan, scan_counts
 from softmeans.solve.iterate import Loop
 from softmeans.solve.needles import needle_labels
 from softmeans.solve.outliers import find_far_rows
@@ -24,6 +25,7 @@ _REASONS = {
 }
 SHAPES = tuple(_REASONS)
 _ASKED = "it was asked for"
+_OTHER_UNITS = 10  # the widest column over the median one
 _MOST_GAUSSIANS = 8  # whose count BIC checks
 
 
@@ -88,7 +90,7 @@ def _choose(problem: Problem, shape: str, counts: int | Counts, may_be_one: bool
             raise ValueError(f"A free shape finds only {sample.graph.n_nodes} distinct rows. Ask for fewer clusters.")
         return Choice(contest.problem, contest.free, _ASKED, (contest.free,), sample)
     if is_open:
-        contest = _by_needles(_by_gaussians(contest))
+        contest = _by_z_scores(_by_needles(_by_gaussians(contest)))
     problem, count = contest.problem, contest.problem.n_clusters
     if not contest.is_possible:
         reason = "there is one cluster" if count == 1 else "the distinct rows are too few to show another"
@@ -142,3 +144,21 @@ def _by_needles(contest: Contest) -> Contest:
     if not needles.is_possible or (count < scan.best and needles.elliptical.score < contest.elliptical.score):
         return contest
     return needles if needles.winner.shape == "elliptical" else contest
+
+
+def _by_z_scores(contest: Contest) -> Contest:
+    """Look again where no clusters showed and the columns' units differ, since one may have drowned the others."""
+    problem, sample, scan = contest.problem, contest.sample, contest.problem.scan
+    if not scan or scan.structure != "none" or sample.rows.units.cosine:
+        return contest
+    nodes, weights = sample.X[sample.graph.first_rows], sample.graph.weights
+    deviations = (nodes / np.abs(nodes).max()).std(axis=0)
+    if not (varied := deviations > 0).any() or deviations.max() < _OTHER_UNITS * np.median(deviations[varied]):
+        return contest
+    rows = ArrayRows.for_fit(nodes[:, varied] / deviations[varied], weights, sample.rows.n_threads)
+    scaled = scan_counts(Problem(rows, 1, "search", problem.seed, problem.loop), "auto")
+    if scaled.structure == "none" or scaled.chosen not in scan.centers:
+        return contest
+    recounted = _recounted(contest, scaled.chosen, structure="overlapping")
+    ellipses = replace(recounted, known_start=rows.labels(scaled.centers[scaled.chosen]))
+    return ellipses if ellipses.is_possible and ellipses.winner.shape == "elliptical" else contest

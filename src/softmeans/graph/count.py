@@ -16,7 +16,7 @@ _BAR_GAP = 3  # halving an even bar scores a little less
 _HIGH_GAP = 3.5
 _PLAIN_GAP = 15  # no tail of a cloud scores so high, so even a small group counts
 _EMPTY_CUT, _SURE_JUMP = 0.01, 10
-_SAME, _FAR_LESS = 0.9, 0.35  # as ratios of leaks
+_LESS, _SAME, _FAR_LESS = 0.98, 0.9, 0.35  # as ratios of leaks
 _LEAST_SHARE = 0.15  # of the weight outside the largest cluster, so that a cloud's tail does not count as structure
 _APART = 0.01  # the share of its links that leaves a separate cluster
 
@@ -83,6 +83,6 @@ def _beats_scan(
         is_tail = np.bincount(labels, graph.weights).max() > (1 - _LEAST_SHARE) * graph.n_nodes
         return not is_tail and (is_sure or (structure == "separate" and against(count) < _FAR_LESS))
     if count >= best:
-        return against(best) < (1 if is_sure and count > best else _FAR_LESS)
+        return against(best) < (_LESS if is_sure and count > best else _FAR_LESS)
     # Clusters that touch always leak more than the round groups that they form. Among many features, most touch.
     return against(best) < _FAR_LESS and (sample.has_density or against(count) < _SAME)

@@ -146,7 +146,8 @@ def _verdict(rows: ArrayRows, ladder: _Ladder) -> tuple[Structure, int]:
     parted = silhouette(rows, ladder.clouds, sure_share=0)[0]
     if n_clouds >= max(n_large, 2) and parted > 0.7 * ladder.silhouettes[count - 1]:
         return "separate", n_clouds
-    if ladder.excess[1:].max() > ladder.noise:
+    # Among more counts, one passes more easily by chance.
+    if (ladder.excess[1:] > ladder.noise * (np.arange(2, len(ladder.excess) + 1) / 2) ** 0.15).any():
         return "overlapping", max(int(ladder.n_counted[count - 1]), 2)
     return ("separate" if n_clouds > 1 else "none"), n_clouds
 

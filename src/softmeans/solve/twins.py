@@ -115,7 +115,8 @@ class Twins:
         for count in counts[::-1]:
             if count < len(partition.means):
                 partition = relax(rows, merged_down(partition, count), _TOL, 4 + 20 // count)
-            found.append(silhouette(rows, partition)[0])
+            # Whether a tail's cluster is a sliver is chance, and must not lower a twin's score.
+            found.append(max(silhouette(rows, partition, sure_share)[0] for sure_share in (0, 1)))
         return np.array(found[::-1])
 
     def silhouettes(self, top: int, n_skewed: int = 1) -> np.ndarray:
