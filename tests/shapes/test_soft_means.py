@@ -314,3 +314,17 @@ def test_the_halo_of_a_tight_cluster_is_not_another_one(seed):
     rng, truth = np.random.default_rng(seed), np.arange(1024) % 16
     X = rng.uniform(0, 200, (16, 32))[truth] + rng.normal(size=(1024, 32)) * rng.lognormal(size=(1024, 1))
     assert SoftMeans().fit(X.round()).n_clusters_ == 16
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("spread", [300, 10_000])
+def test_chance_gaps_in_a_wide_column_are_no_clusters(spread, seed):
+    X = np.random.default_rng(seed).normal(0, [spread, 1, 1], (600, 3))
+    assert SoftMeans().fit(X).n_clusters_ == 1
+    X[:, 1:] += np.tile([[0, 0], [8, 0], [4, 7]], (200, 1))
+    assert SoftMeans().fit(X).n_clusters_ == 3
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_of_zeros_are_one_cluster():
+    assert SoftMeans(range(1, 6)).fit(np.zeros((40, 2))).n_clusters_ == 1

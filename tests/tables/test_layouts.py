@@ -359,3 +359,15 @@ def test_gzip_past_the_limit_is_refused_without_being_kept(read, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 32 << 20
+
+
+@pytest.mark.parametrize(
+    ("row", "is_data"),
+    [("Wavelength,400,450,500,550,600,650", False), ("Sample,200,310,520,905,930,1010", True)],
+)
+def test_a_second_row_within_the_columns_ranges_is_a_header_only_by_a_long_pattern(tmp_path, row, is_data):
+    spectra = np.random.default_rng(0).uniform(0.6, 1.4, (60, 6)) * [300, 320, 500, 900, 700, 1100]
+    spectra[:, 0] -= 100
+    path = tmp_path / "spectra.csv"
+    path.write_text(f"id,a,b,c,d,e,f\n{row}\n{rows(values=spectra.round().astype(int))}")
+    assert read_table(path, ReadOptions()).n_rows == 60 + is_data

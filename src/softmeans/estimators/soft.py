@@ -98,10 +98,12 @@ class SoftMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
             loop = Loop(self.max_iter, self.tol, True, Monitor([show, self.callback]))
             choice = choose_shape(rows, self.shape, counts, seed, loop, self.outliers == "auto")
             estimator = self._fitted(choice)
-            has_collapsed = any(finding.category is CollapseWarning for finding in estimator.findings_)
-            if has_collapsed and self.shape == "auto" and choice.chosen.shape == "elliptical":
-                choice = after_losing_ellipses(choice, estimator.predict)
-                estimator = self._fitted(choice)
+            while self.shape == "auto" and choice.chosen.shape == "elliptical":
+                has_collapsed = any(finding.category is CollapseWarning for finding in estimator.findings_)
+                fewer = after_losing_ellipses(choice, estimator.predict) if has_collapsed else choice
+                if fewer.chosen.shape == "elliptical" and fewer.problem.n_clusters == choice.problem.n_clusters:
+                    break
+                choice, estimator = fewer, self._fitted(fewer)
             self._adopt(choice.chosen.shape, estimator)
         self._describe_choice(choice)
 

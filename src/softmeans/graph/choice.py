@@ -81,7 +81,7 @@ def _choose(problem: Problem, shape: str, counts: int | Counts, may_be_one: bool
     sample = GraphSample(problem)
     # Gaps are filled from the clusters that the scan found, so filled rows cannot show that there are any.
     is_open &= not (sample.is_filled and problem.scan is not None and problem.scan.structure == "none")
-    if problem.scan and is_open and problem.rows.n_features > 1 and sample.graph.n_nodes >= 2 * FEWEST_NODES:
+    if problem.scan and is_open and sample.graph.n_nodes >= 2 * FEWEST_NODES and not sample.is_line:
         scan = rescan(problem.scan, problem, sample, trusted=shape == "free")
         problem = problem.changed(n_clusters=scan.chosen, scan=scan)
     contest = Contest(_one_without_structure(problem) if may_be_one else problem, sample)
@@ -152,7 +152,7 @@ def _by_z_scores(contest: Contest) -> Contest:
     if not scan or scan.structure != "none" or sample.rows.units.cosine:
         return contest
     nodes, weights = sample.X[sample.graph.first_rows], sample.graph.weights
-    deviations = (nodes / np.abs(nodes).max()).std(axis=0)
+    deviations = (nodes / (np.abs(nodes).max() or 1.0)).std(axis=0)
     if not (varied := deviations > 0).any() or deviations.max() < _OTHER_UNITS * np.median(deviations[varied]):
         return contest
     rows = ArrayRows.for_fit(nodes[:, varied] / deviations[varied], weights, sample.rows.n_threads)

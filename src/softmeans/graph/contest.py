@@ -175,7 +175,7 @@ class Contest:
     @property
     def winner(self) -> Candidate:
         # On a line every cluster is an interval, and the widest gap is often chance.
-        if self.sample.rows.n_features == 1 or any(candidate.is_gaussian for candidate in self.compared):
+        if self.sample.is_line or any(candidate.is_gaussian for candidate in self.compared):
             return self._simple
         rivals = [self.round, self._simple]
         if not self.sample.has_density and not self.sample.rows.units.cosine:

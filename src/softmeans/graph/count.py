@@ -18,6 +18,7 @@ _PLAIN_GAP = 15  # no tail of a cloud scores so high, so even a small group coun
 _EMPTY_CUT, _SURE_JUMP = 0.01, 10
 _LESS, _SAME, _FAR_LESS = 0.98, 0.9, 0.35  # as ratios of leaks
 _LEAST_SHARE = 0.15  # of the weight outside the largest cluster, so that a cloud's tail does not count as structure
+_RIBBON = 0.07  # a width over a length
 _APART = 0.01  # the share of its links that leaves a separate cluster
 
 
@@ -57,7 +58,7 @@ def rescan(scan: CountScan, problem: Problem, sample: GraphSample, trusted: bool
     sure = [other for other, gap in gaps.items() if gap > _BAR_GAP + 10 / math.sqrt(n_nodes)]
     structure: Structure = "separate" if partitions.costs[count - 1] / count < _APART else "overlapping"
     is_wanted = trusted and scan.structure != "none" and (count in sure or structure == "separate")
-    is_wanted |= scan.structure == "none" and structure == "separate" and gaps[count] > _PLAIN_GAP
+    is_wanted |= scan.structure == "none" and structure == "separate" and gaps.get(count, 0) > _PLAIN_GAP
     if not (is_wanted or _beats_scan(partitions.labels(count), count in sure, structure, scan, problem, sample)):
         return scan
     others = sorted({*sure} - {count}, key=lambda other: -gaps[other])
@@ -81,7 +82,8 @@ def _beats_scan(
 
     if scan.structure == "none":
         is_tail = np.bincount(labels, graph.weights).max() > (1 - _LEAST_SHARE) * graph.n_nodes
-        return not is_tail and (is_sure or (structure == "separate" and against(count) < _FAR_LESS))
+        is_ribbon = sample.width < _RIBBON * sample.length  # it has wide gaps by chance
+        return not (is_tail or is_ribbon) and (is_sure or (structure == "separate" and against(count) < _FAR_LESS))
     if count >= best:
         return against(best) < (_LESS if is_sure and count > best else _FAR_LESS)
     # Clusters that touch always leak more than the round groups that they form. Among many features, most touch.

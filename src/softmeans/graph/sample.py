@@ -52,6 +52,9 @@ class GraphSample:
             self.rows = ArrayRows.for_fit(smooth, self.rows.weights, sample.n_threads)
             self.rows.counter, self.rows.repeat_weight, X = sample.counter, sample.repeat_weight, smooth
         self.graph = Graph(X, self.rows.weights, sample.n_threads)
+        # The deviation of the widest column, and that of all the others together.
+        variances, step = np.sort(self.graph.points.var(axis=0)), self.graph.grid.step
+        self.length, self.width = math.sqrt(variances[-1]) * step, math.sqrt(variances[:-1].sum()) * step
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
@@ -63,6 +66,11 @@ class GraphSample:
     def nearest(self, centers: np.ndarray) -> Nearest:
         labels, squares = self.rows.nearest(centers)
         return Nearest(labels, math.sqrt(np.average(squares, weights=self.rows.weights)))
+
+    @property
+    def is_line(self) -> bool:
+        """Whether the links see one column only, since the others vary less than neighbours lie apart."""
+        return not self.rows.units.cosine and 2 * self.width < self.graph.usual_length
 
     @property
     def has_density(self) -> bool:

@@ -84,8 +84,10 @@ def _signs(record: Record, pattern: RowPattern, is_second: bool = False) -> tupl
     n_outside = np.count_nonzero(_are_outside(values[0], low, high))
     if len(values) > 5 and n_outside >= max(2, 0.75 * len(positions)):  # as samples' numbers above their counts are
         signs.add("apart")
-    # Where the columns' ranges differ and each number suits its own, a trait is chance.
-    is_data = not n_outside and np.fmax.reduce(low) > np.fmin.reduce(high)
+    # Where the columns' ranges differ and each number suits its own, a trait is chance, but not a long pattern.
+    are_all_repeated = np.unique(values[0], return_counts=True)[1].min() > 1
+    is_pattern = len(positions) > 3 and (are_all_repeated or "even" in signs or {"series", "whole"} <= signs)
+    is_data = not (n_outside or is_pattern) and np.fmax.reduce(low) > np.fmin.reduce(high)
     return values[0], set() if is_data and is_second else signs
 
 
