@@ -148,9 +148,13 @@ class ArrayRows(Rows):
 
     def take(self, rows: Any) -> np.ndarray:
         """The values of some rows as float64, with the column's mean in each gap."""
-        values = self.X[self.positions(rows)].astype(np.float64, copy=False)
-        values = unit_length(values) if self.units.cosine else values
+        values = self.take_with_gaps(rows)
         return np.where(np.isnan(values), self.stats.mean, values) if self.units.has_gaps else values
+
+    def take_with_gaps(self, rows: Any) -> np.ndarray:
+        """Like `take`, but gaps stay NaN."""
+        values = self.X[self.positions(rows)].astype(np.float64, copy=False)
+        return unit_length(values) if self.units.cosine else values
 
     def block(self, rows: Any) -> Any:
         """Like `take`, but float32 input stays float32."""

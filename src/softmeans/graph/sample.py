@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from softmeans.engine.array_rows import ArrayRows
-from softmeans.engine.units import unit_length
 from softmeans.graph.hierarchy import Hierarchy
 from softmeans.graph.links import Graph
 from softmeans.solve.problem import Problem
@@ -37,8 +36,7 @@ class GraphSample:
         )
         sample = sample_rows(problem.sample, problem.n_clusters, problem.rng("graph"), size)
         used = np.flatnonzero(sample.weights)
-        X = sample.X[sample.positions(used)].astype(np.float64)
-        X = unit_length(X) if sample.units.cosine else X
+        X = sample.take_with_gaps(used)
         self.is_filled = False
         if (gaps := np.isnan(X)).any():
             means = problem.searched.means

@@ -167,7 +167,7 @@ def _without_partial_copies(rows: ArrayRows, most: int) -> ArrayRows:
     """Only the complete rows, if they are a few points that occur often and every row with gaps matches one."""
     if not rows.units.has_gaps:
         return rows
-    complete = np.flatnonzero(rows.weights * ~np.isnan(rows.X[rows.positions(np.arange(rows.n_rows))]).any(axis=1))
+    complete = np.flatnonzero(rows.weights * ~np.isnan(rows.take_with_gaps(np.arange(rows.n_rows))).any(axis=1))
     if not len(complete) or not _are_levels(points := rows.subset(complete), most):
         return rows
     mean_square = rows.partition(rows.take(complete)).cost.sum() / rows.weights.sum()
@@ -214,13 +214,19 @@ def scan_counts(problem: Problem, wanted: Counts) -> CountScan:
     unfolded = sample_rows(problem.bulk, most, rng, _SCAN_ROWS)
     sample = _folded(unfolded, rng)
     rows = distinct = _without_partial_copies(distinct_rows(sample, rng), most)
+
+    def require_least(n_points: int) -> None:
+        if n_points + len(rare) < least:
+            raise too_few_rows(problem.rows, n_points + len(rare), least)
+
+    require_least(distinct.n_rows)
     levels, most = _are_levels(rows, most), min(most, rows.n_rows)
     if rows.n_rows > _FEW_POINTS and not levels and (smooth := dithered(sample, rng)) is not sample:
         rows = distinct_rows(smooth, rng)
     twins = Twins(rows, rng)
     ladder = _ladder(rows, rows.n_rows if levels else most, twins, rng, problem.loop.monitor)
-    if (top := min(len(ladder.partitions), distinct.n_rows)) + len(rare) < least:
-        raise too_few_rows(problem.rows, top + len(rare), least)
+    top = min(len(ladder.partitions), distinct.n_rows)
+    require_least(top)  # rows with gaps may have given fewer seeds
     structure, best = _verdict(rows, ladder) if top > 1 else ("none", 1)
     if levels and structure == "none":
         structure, best = "separate", top

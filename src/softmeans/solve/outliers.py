@@ -30,11 +30,6 @@ class FarRows(NamedTuple):
         return Fence(np.concatenate([each.anchors for each in fences]), max(each.radius for each in fences))
 
 
-def _values(sample: ArrayRows, rows: np.ndarray) -> np.ndarray:
-    """Like `take`, but gaps stay NaN."""
-    return sample.X[sample.positions(rows)].astype(np.float64) if sample.units.has_gaps else sample.take(rows)
-
-
 def find_far_rows(sample: ArrayRows) -> FarRows | None:
     """None if no row can be gross: they are too few or too alike, mostly zeros, or only directions."""
     if sample.units.cosine or sample.cells_per_row < sample.n_features / 2:
@@ -67,7 +62,7 @@ def _has_code(sample: ArrayRows) -> np.ndarray:
     low = sample.stats.low
     if not len(columns := np.flatnonzero((low < 0) & is_code(low))):
         return np.zeros(sample.n_rows, bool)
-    return (_values(sample, np.arange(sample.n_rows))[:, columns] == low[columns]).any(axis=1)
+    return (sample.take_with_gaps(np.arange(sample.n_rows))[:, columns] == low[columns]).any(axis=1)
 
 
 def _groups(sample: ArrayRows, fence: Fence, lengths: np.ndarray) -> list[Fence]:
@@ -77,7 +72,7 @@ def _groups(sample: ArrayRows, fence: Fence, lengths: np.ndarray) -> list[Fence]
         return []
     used, groups = np.flatnonzero(sample.weights), []
     if sample.units.has_gaps:  # a row that lacks the far column would seem close to the group
-        used = used[(remaining[used] > 0) | ~np.isnan(_values(sample, used)).any(axis=1)]
+        used = used[(remaining[used] > 0) | ~np.isnan(sample.take_with_gaps(used)).any(axis=1)]
     for seed in np.unique(even_picks(remaining, _GROUP_SEEDS)):
         if not remaining[seed]:
             continue
@@ -86,7 +81,7 @@ def _groups(sample: ArrayRows, fence: Fence, lengths: np.ndarray) -> list[Fence]
         if not len(members):
             continue
         remaining[members] = 0
-        values, weights = np.ma.masked_invalid(_values(sample, members)), sample.weights[members]
+        values, weights = np.ma.masked_invalid(sample.take_with_gaps(members)), sample.weights[members]
         # Rows that share a missing-value code agree with each other too.
         if not is_code(np.ma.median(values, axis=0).filled(0)).any():
             mean = np.ma.average(values, axis=0, weights=weights)

@@ -73,11 +73,11 @@ def dithered(rows: ArrayRows, rng: np.random.Generator) -> ArrayRows:
     if rows.units.cosine or not isinstance(rows.X, np.ndarray):
         return rows
     used = np.flatnonzero(rows.weights)
-    probe = rows.X[rows.positions(used[:: len(used) // _PROBE_ROWS + 1])].astype(np.float64)
+    probe = rows.take_with_gaps(used[:: len(used) // _PROBE_ROWS + 1])
     if not (columns := _stepped_columns(probe, len(probe) / 2)):
         return rows
     draws = rng.random((len(columns), len(used)))
-    values = _spread_columns(rows.X[rows.positions(used)], rows.weights[used], columns, draws)
+    values = _spread_columns(rows.take_with_gaps(used), rows.weights[used], columns, draws)
     weights = None if rows.given_weights is None else rows.weights[used]
     return ArrayRows.for_fit(values.astype(rows.units.dtype), weights, rows.n_threads)
 

@@ -10,7 +10,6 @@ from scipy.special import entr, ndtri
 
 from softmeans.engine.array_rows import ArrayRows
 from softmeans.engine.rows import HardPartition
-from softmeans.engine.units import unit_length
 from softmeans.solve.crisp import merged_down, relax
 from softmeans.solve.seeding import add_centers, even_picks
 
@@ -64,8 +63,7 @@ class Twins:
         rows, mean = self._rows, self._rows.stats.mean
         picks = even_picks(rows.weights, self._size)
         if rows.units.has_gaps:  # mixing would spread the gaps, so keep the columns that vary most
-            values = rows.X[rows.positions(picks)]
-            values = ((unit_length(values) if rows.units.cosine else values) - mean) / (rows.stats.length_scale or 1.0)
+            values = (rows.take_with_gaps(picks) - mean) / (rows.stats.length_scale or 1.0)
             varying = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
             return values[:, varying[np.argsort(-np.nanvar(values[:, varying], axis=0))[:_MOST_FEATURES]]]
         values = rows.block(picks)

@@ -48,7 +48,7 @@ def _block_stats(X: Any, weights: np.ndarray, cosine: bool) -> ColumnStats:
 
 
 class SparseRows(ArrayRows):
-    """The rows of a CSR matrix in canonical form, without NaN. Only `take` gives dense values."""
+    """The rows of a CSR matrix in canonical form, without NaN. Only the `take` methods give dense values."""
 
     @staticmethod
     def _readable(X: Any) -> Any:
@@ -101,7 +101,7 @@ class SparseRows(ArrayRows):
     def _work_per_row(self, shape: TileShape) -> float:
         return (shape.n_clusters + 4) * (self.cells_per_row + 6) * _VALUE_WORK
 
-    def take(self, rows: Any) -> np.ndarray:
+    def take_with_gaps(self, rows: Any) -> np.ndarray:
         return _scaled_rows(self.X[self.positions(rows)], self.units.cosine).toarray()
 
     def block(self, rows: Any) -> Any:
