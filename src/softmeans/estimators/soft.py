@@ -23,6 +23,10 @@ _ELLIPSE_TOL = 500  # their `tol` is a share of each cluster's own spread, not o
 _ESTIMATORS: dict[str, Any] = {"round": FuzzyCMeans, "elliptical": EllipticalCMeans, "free": FreeShapes}
 
 
+def _has_lost_ellipses(choice: Choice, estimator: Any) -> bool:
+    return choice.chosen.shape == "elliptical" and any(each.category is CollapseWarning for each in estimator.findings_)
+
+
 class SoftMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
     """Soft clusters of any shape. It chooses the shape, the count and the softness.
 
@@ -98,9 +102,8 @@ class SoftMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
             loop = Loop(self.max_iter, self.tol, True, Monitor([show, self.callback]))
             choice = choose_shape(rows, self.shape, counts, seed, loop, self.outliers == "auto")
             estimator = self._fitted(choice)
-            while self.shape == "auto" and choice.chosen.shape == "elliptical":
-                has_collapsed = any(finding.category is CollapseWarning for finding in estimator.findings_)
-                fewer = after_losing_ellipses(choice, estimator.predict) if has_collapsed else choice
+            while self.shape == "auto" and _has_lost_ellipses(choice, estimator):
+                fewer = after_losing_ellipses(choice, estimator.predict)
                 if fewer.chosen.shape == "elliptical" and fewer.problem.n_clusters == choice.problem.n_clusters:
                     break
                 choice, estimator = fewer, self._fitted(fewer)

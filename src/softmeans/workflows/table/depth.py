@@ -37,8 +37,10 @@ def is_ruled_by_depth(sample: np.ndarray) -> bool:
         return False
     if _has_groups(levels):
         return False
-    make_up, are_sampled = Scaling("rows").apply(logged), (sample == 1).any(axis=0).mean() >= _LEAST_WITH_ONES
-    return are_sampled or _has_groups(make_up[~np.isnan(make_up).all(axis=1)])
+    if (sample == 1).any(axis=0).mean() >= _LEAST_WITH_ONES:
+        return True
+    make_up = Scaling("rows").apply(logged)
+    return _has_groups(make_up[~np.isnan(make_up).all(axis=1)])
 
 
 def _has_groups(X: np.ndarray) -> bool:
